@@ -1,0 +1,3 @@
+from arios.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Calls coding agents as subprocesses."""

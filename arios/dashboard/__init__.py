@@ -1,0 +1,1 @@
+"""A read-only live view of the runs."""

@@ -1,0 +1,1 @@
+"""Logs in, failures and test totals out."""

@@ -1,0 +1,1 @@
+"""What arios has learned across runs."""

@@ -1,0 +1,1 @@
+"""The recovery loop, its guard, failure routing and the budget."""

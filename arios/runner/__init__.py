@@ -1,0 +1,1 @@
+"""Wires the parts into a run, for the CLI and the library alike."""

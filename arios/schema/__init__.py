@@ -1,0 +1,1 @@
+"""Frozen models and errors shared by every layer."""

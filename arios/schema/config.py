@@ -1,0 +1,134 @@
+"""Settings that arios.toml and plans share, and the options of one run."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from arios.schema.base import Count, Environment, Model, ShellCommand, Texts, Timeout
+from arios.schema.checkpoint import CheckpointConfig
+
+BUILTIN = "builtin"
+PRESETS = (BUILTIN, "claude", "codex", "gemini", "opencode", "aider")
+COMMAND_AGENT = "command"
+"""The name under which `--agent-command` joins `Settings.agents`."""
+
+
+class ExecutionPolicy(Model):
+    """How the executor treats a failing step. By default it neither retries nor rolls back."""
+
+    max_retries_per_step: Count = 0
+    retry_delay_seconds: float = Field(0.0, ge=0)
+    retry_backoff: float = Field(1.0, ge=1, description="Each delay is this many times the last.")
+    rollback_on_failure: bool = False
+
+
+class AgentConfig(Model):
+    """A named agent. With neither `use` nor `command` it is a role, played by the run's agent."""
+
+    use: str | None = Field(None, description="A preset, or another named agent.")
+    command: ShellCommand | None = Field(None, description="Any program that speaks the agent protocol.")
+    model: str | None = None
+    args: Texts = []
+    env: Environment = {}
+    prompt: str | None = Field(None, description="A template put before every request.")
+    timeout: Timeout | None = Field(None, description="By default 20 minutes.")
+    read_only: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.use and self.command:
+            raise ValueError("give `use` or `command`, not both")
+        return self
+
+
+class RecoverySettings(Model):
+    max_attempts: Count = Field(3, description="Per checkpoint. With 0, arios triages, learns and stops.")
+    agent: Texts = Field([], description="A ladder of debug agents; by default the run's agent.")
+    reruns: Count = Field(1, description="Unchanged reruns that tell a flake from a fault.")
+    memory: bool = Field(True, description="Replay fixes that were verified for the same failure.")
+    commit_prefix: str = Field("fix", description="Starts the message of `--commit`.")
+
+
+class RecoveryConfig(RecoverySettings):
+    """The argument of `attempt_recovery`."""
+
+    checkpoint_config: CheckpointConfig | str | None = None
+    agent_command: ShellCommand | None = None
+    keep_changes: bool = False
+    allow_test_edits: bool = False
+
+
+class Budget(Model):
+    """Limits for the whole run."""
+
+    max_recoveries: Count = Field(20, description="Debug attempts and `on_failure` loops together.")
+    max_time: Timeout | None = Field(None, description="Active time; it stops work in flight.")
+    max_cost_usd: float | None = Field(None, ge=0, description="As agents report it.")
+
+
+class Retention(Model):
+    keep_runs: Count = Field(50, description="How many ended runs keep their logs and snapshots; 0 keeps all.")
+
+
+class Settings(Model):
+    """The contents of arios.toml."""
+
+    agent: str = Field(BUILTIN, description="For agent steps and debugging.")
+    agents: dict[str, AgentConfig] = {}
+    recovery: RecoverySettings = Field(default_factory=RecoverySettings)
+    policy: ExecutionPolicy = Field(default_factory=ExecutionPolicy)
+    budget: Budget = Field(default_factory=Budget)
+    retention: Retention = Field(default_factory=Retention)
+
+    @property
+    def ladder(self) -> list[str]:
+        return self.recovery.agent or [self.agent]
+
+    def overridden_by(self, stronger: "Settings") -> "Settings":
+        """These settings, with each key that `stronger` sets explicitly taken from it."""
+        merged: dict[str, object] = {}
+        for key in Settings.model_fields:
+            mine, theirs = getattr(self, key), getattr(stronger, key)
+            if key not in stronger.model_fields_set:
+                if key in self.model_fields_set:
+                    merged[key] = mine
+            elif isinstance(mine, Model):
+                merged[key] = mine.model_copy(update={name: getattr(theirs, name) for name in theirs.model_fields_set})
+            else:
+                merged[key] = mine | theirs if isinstance(mine, dict) else theirs
+        return Settings.model_validate(merged)
+
+
+class RunOptions(Model):
+    """The flags of `execute`, `recover`, `verify` and `resume`."""
+
+    agent: Texts = []
+    agent_command: ShellCommand | None = None
+    max_attempts: Count | None = None
+    max_time: Timeout | None = None
+    max_cost: float | None = Field(None, ge=0)
+    keep_changes: bool = False
+    allow_test_edits: bool = False
+    fail_on_flaky: bool = False
+    require_verified: bool = False
+    no_input: bool = False
+    defer_approvals: bool = False
+    commit: bool = False
+    dry_run: bool = False
+    only: Texts = []
+    report_dir: str | None = None
+
+    def as_settings(self) -> Settings:
+        """The settings that these flags override."""
+        ladder = [*self.agent, *([COMMAND_AGENT] if self.agent_command else [])]
+        recovery = {"agent": ladder or None, "max_attempts": self.max_attempts}
+        budget = {"max_time": self.max_time, "max_cost_usd": self.max_cost}
+        settings: dict[str, object] = {
+            "recovery": {key: value for key, value in recovery.items() if value is not None},
+            "budget": {key: value for key, value in budget.items() if value is not None},
+        }
+        if ladder:
+            settings["agent"] = next((name for name in ladder if name != BUILTIN), BUILTIN)
+        if self.agent_command:
+            settings["agents"] = {COMMAND_AGENT: {"command": self.agent_command}}
+        return Settings.model_validate(settings)

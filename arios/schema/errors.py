@@ -1,0 +1,41 @@
+"""Expected ways for a command to stop. Free of heavy imports, since the CLI loads it at start."""
+
+from typing import Literal
+
+BlockReason = Literal["approval", "agent_unavailable", "locked", "tree_changed"]
+
+
+class AriosError(Exception):
+    """Base of the errors whose message is meant for the user: each names a cause and a remedy."""
+
+    def __init__(self, *messages: str) -> None:
+        super().__init__("\n".join(messages))
+        self.messages = list(messages)
+
+
+class InvalidInput(AriosError, ValueError):
+    """Bad usage or input, found before anything ran. One message per problem."""
+
+
+class Blocked(AriosError):
+    """The run needs a person."""
+
+    def __init__(self, reason: BlockReason, *messages: str) -> None:
+        super().__init__(*messages)
+        self.reason: BlockReason = reason
+
+
+class StorageError(AriosError):
+    """The disk or a store failed us: full, read-only or corrupt."""
+
+
+class Interrupted(BaseException):
+    """A signal asked the run to stop. Like KeyboardInterrupt, no `except Exception` may swallow it."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.signal_number = signal_number
+
+
+class OutOfTime(BaseException):
+    """The run's `max_time` has passed, and the work in flight was stopped."""

@@ -1,0 +1,131 @@
+"""report.json. Paths of logs, plans and patches are relative to the report folder."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from arios.schema.base import Record
+from arios.schema.results import CheckpointResult, Failure
+
+SCHEMA_VERSION = 1
+
+Status = Literal["passed", "recovered", "flaky", "failed", "invalid", "blocked", "error", "interrupted", "running"]
+Reason = Literal[
+    "check_failed",
+    "step_failed",
+    "exhausted",
+    "stuck",
+    "gave_up",
+    "budget",
+    "flaky",
+    "unverified",
+    "invalid_input",
+    "approval",
+    "agent_unavailable",
+    "locked",
+    "tree_changed",
+    "internal",
+    "signal",
+]
+StepStatus = Literal["passed", "failed", "skipped", "pending", "interrupted", "running"]
+
+
+class StepTry(Record):
+    exit_code: int | None = None
+    started_at: str
+    finished_at: str | None = None
+    log: str | None = None
+    passed: bool = False
+    agent: str | None = None
+    error: str | None = None
+
+
+class StepResult(Record):
+    id: str
+    phase: str
+    status: StepStatus
+    retries_attempted: int = 0
+    output: str = ""
+    error: str | None = None
+    tries: list[StepTry] = []
+    failures: list[Failure] = Field([], description="Read from the output of a failed step.")
+
+
+class Feedback(Record):
+    """One `on_failure` jump."""
+
+    step_id: str
+    action: Literal["retry", "loop_back", "escalate"]
+    to_step: str
+    loop: int
+    feedback: str
+    agent: str | None = Field(None, description="Who takes over, after `escalate`.")
+    reasoning: str | None = Field(None, description="Set when an agent chose the action.")
+    at: str = ""
+
+
+class RollbackStep(Record):
+    step_id: str
+    tool: str
+    operation: str
+    status: Literal["undone", "failed", "skipped"]
+    success: bool
+    error: str | None = None
+    started_at: str
+    finished_at: str
+
+
+class Usage(Record):
+    agent_calls: int = 0
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Report(Record):
+    schema_version: int = SCHEMA_VERSION
+    run_id: str | None = Field(None, description="Null when nothing ran.")
+    command: str = ""
+    name: str = Field("", description="Of the plan or checkpoint.")
+    task: str | None = None
+    project_dir: str = Field(".", description="The project, relative to its repository.")
+    status: Status
+    reason: Reason | None = None
+    exit_code: int | None = Field(None, description="Null while the run is in progress.")
+    verified: bool = False
+    unverified: list[str] = []
+    errors: list[str] = []
+    warnings: list[str] = []
+    started_at: str | None = None
+    finished_at: str | None = None
+    activity: str | None = Field(None, description="What a run in progress is doing.")
+    steps: list[StepResult] = []
+    loop_counts: dict[str, int] = {}
+    feedback_history: list[Feedback] = []
+    rollback_attempted: bool = False
+    rollback_success: bool | None = None
+    rollback_steps: list[RollbackStep] = []
+    discarded_patches: list[str] = Field([], description="What restoring the tree took away.")
+    checkpoints: list[CheckpointResult] = []
+    recommendations: list[str] = []
+    learned: list[str] = []
+    commit: str | None = Field(None, description="The commit that `--commit` made.")
+    usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def success(self) -> bool:
+        return self.exit_code == 0
+
+
+class RunSummary(Record):
+    """One row of `arios runs list`."""
+
+    run_id: str
+    command: str
+    name: str
+    status: Status
+    reason: Reason | None = None
+    exit_code: int | None = None
+    started_at: str
+    finished_at: str | None = None
+    archived: bool = False

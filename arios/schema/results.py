@@ -1,0 +1,128 @@
+"""What verifying and recovering a checkpoint found."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from arios.schema.base import Record
+
+Category = Literal[
+    "test_failure",
+    "syntax_error",
+    "type_error",
+    "lint",
+    "build_error",
+    "missing_dependency",
+    "command_not_found",
+    "permission",
+    "port_in_use",
+    "runtime_error",
+    "config_error",
+    "timeout",
+    "not_ready",
+    "missing_output",
+    "unknown",
+]
+Verdict = Literal["passed", "failed", "skipped"]
+AttemptOutcome = Literal[
+    "fixed", "progress", "no_progress", "rejected", "plan_failed", "agent_error", "gave_up", "interrupted"
+]
+
+
+class Failure(Record):
+    check: str | None = None
+    category: Category = "unknown"
+    message: str = ""
+    file: str | None = Field(None, description="Relative to the project.")
+    line: int | None = None
+    test: str | None = None
+    severity: Literal["error", "warning"] = "error"
+    tool: str | None = Field(None, description="The program whose output this was read from.")
+
+    @property
+    def location(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
+
+
+class TestTotals(Record):
+    __test__: ClassVar[bool] = False  # or pytest would collect it
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
+
+class Diagnosis(Record):
+    """One log, read."""
+
+    failures: list[Failure] = []
+    tests: TestTotals | None = None
+    ledger: dict[str, Verdict] = Field({}, description="Each test that the log names, by id.")
+    runner: str | None = Field(None, description="The test runner that was recognised.")
+    blocked: bool = Field(False, description="Code did not compile, import or collect, so tests could not run.")
+
+
+class CheckResult(Record):
+    name: str
+    status: Verdict
+    exit_code: int | None = None
+    log: str | None = Field(None, description="Relative to the report folder.")
+    tests: TestTotals | None = None
+    command: str | None = None
+    output: str = Field("", description="The tail of a failed check's output.")
+    error: str | None = None
+    duration_seconds: float = 0.0
+    runner: str | None = None
+    blocked: bool = Field(False, description="It failed before it could judge: a build, start, import or collection.")
+
+
+class RecoveryAttempt(Record):
+    attempt: int = Field(description="From 1; a replay from memory is 0.")
+    agent: str = ""
+    diagnosis: str = ""
+    debug_plan_path: str | None = None
+    patch_path: str | None = None
+    result: Literal["fixed", "failed"] = "failed"
+    outcome: AttemptOutcome = "no_progress"
+    violations: list[str] = Field([], description='Each is "rule: what broke it".')
+    detail: str = Field("", description="Why the attempt ended as it did.")
+    changed_files: list[str] = []
+    patch_replayable: bool = Field(True, description="False when redaction altered the report's copy of the patch.")
+    log: str | None = None
+    cost_usd: float | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+
+
+class RecoveryResult(Record):
+    fixed: bool
+    final_diagnostic: str = ""
+    attempts: list[RecoveryAttempt] = []
+    patch_path: str | None = Field(None, description="The verified fix, whole.")
+
+
+class CheckpointResult(Record):
+    name: str = "default"
+    phase: str | None = None
+    passed: bool
+    flaky: bool = False
+    app_runs: bool = True
+    tests_pass: bool = True
+    output: str = ""
+    errors: list[str] = []
+    checks: list[CheckResult] = []
+    failures: list[Failure] = []
+    recovery: RecoveryResult | None = None
+    started_at: str | None = None
+    finished_at: str | None = None
+
+
+class Verification(Record):
+    """A result with the evidence that the guard needs and the report leaves out."""
+
+    result: CheckpointResult
+    ledgers: dict[str, dict[str, Verdict]] = Field({}, description="By check name, then test id.")

@@ -1,0 +1,1 @@
+"""Snapshots, patches and rollback of the work tree."""
