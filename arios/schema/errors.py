@@ -3,6 +3,7 @@
 from typing import Literal
 
 BlockReason = Literal["approval", "agent_unavailable", "locked", "tree_changed"]
+FailReason = Literal["check_failed", "step_failed", "exhausted", "stuck", "gave_up", "budget", "flaky", "unverified"]
 
 
 class AriosError(Exception):
@@ -39,3 +40,11 @@ class Interrupted(BaseException):
 
 class OutOfTime(BaseException):
     """The run's `max_time` has passed, and the work in flight was stopped."""
+
+
+class RunFailed(AriosError):
+    """A step, a checkpoint or the budget ends the run red."""
+
+    def __init__(self, reason: FailReason, *messages: str) -> None:
+        super().__init__(*messages)
+        self.reason: FailReason = reason

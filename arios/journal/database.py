@@ -1,0 +1,106 @@
+"""Opens arios's SQLite stores: durable, migrated by number, and never touched when they are newer than this code."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from arios.schema.errors import InvalidInput, StorageError
+
+_BUSY_SECONDS = 30.0
+
+
+def open_database(path: Path, migrations: Sequence[str], *, read_only: bool = False) -> sqlite3.Connection:
+    """`migrations[n]` is the script that takes format n to n + 1. Read-only, an absent store reads as empty."""
+    with storage_errors(path):
+        version = _stored_version(path)
+        if version > len(migrations):
+            raise InvalidInput(
+                f"{path} has format {version}, but this arios reads up to format {len(migrations)}. "
+                "Upgrade arios, or point ARIOS_STATE_DIR at another folder. The store was left untouched."
+            )
+        if read_only and version == 0:
+            connection = _connect(":memory:")
+        else:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            connection = _connect(str(path))
+            _use_write_ahead_log(connection)
+            connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA foreign_keys = ON")
+        if version < len(migrations):
+            _migrate(connection, migrations)
+        return connection
+
+
+@contextmanager
+def transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        connection.execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+
+
+@contextmanager
+def storage_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except (sqlite3.DatabaseError, OSError) as error:
+        raise StorageError(
+            f"Can't use {path}: {error}. Free some disk space, check the file's permissions, "
+            "or point ARIOS_STATE_DIR at another folder."
+        ) from error
+
+
+def _connect(target: str, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None, uri=uri)
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _stored_version(path: Path) -> int:
+    if not path.exists():
+        return 0
+    # A read-only connection leaves -wal and -shm files behind; a writable one would fold an existing log in.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    with closing(_connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as connection:
+        return _version(connection)
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # This switch ignores the busy timeout, so two first runs at once have to take turns by hand.
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _migrate(connection: sqlite3.Connection, migrations: Sequence[str]) -> None:
+    with transaction(connection):
+        # Read again under the write lock: another process may have migrated first.
+        for script in migrations[_version(connection) :]:
+            for statement in _statements(script):
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` would commit, and a migration must be all or nothing."""
+    statement = ""
+    for piece in script.split(";"):
+        statement += piece + ";"
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,83 @@
+"""A run's private folder: logs, step outputs, debug plans and patches."""
+
+import fcntl
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+EMPTY_LOG = "logs/empty.log"
+"""Shared by all commands that print nothing, which saves a file each."""
+
+_UNSAFE = re.compile(r"[^A-Za-z0-9]+")
+_NUMBERED_FOLDERS = ("logs", "plans", "patches", "calls")
+
+
+def run_folder(state_dir: Path, run_id: str) -> Path:
+    return state_dir / "runs" / run_id
+
+
+def is_running(folder: Path) -> bool:
+    try:
+        with (folder / "owner").open() as owner:
+            fcntl.flock(owner, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+class RunFiles:
+    """Names are relative to the folder, and the report folder repeats them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.outputs = StepOutputs(folder / "outputs")
+        self.pulse = folder / "pulse"
+        """Its mtime is the last moment at which the run is known to have been alive."""
+        for name in (*_NUMBERED_FOLDERS, "outputs"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / EMPTY_LOG).touch()
+        numbers = (name.partition("-")[0] for kind in _NUMBERED_FOLDERS for name in os.listdir(folder / kind))
+        self._count = max((int(number) for number in numbers if number.isdigit()), default=0)
+
+    def new(self, kind: str, label: str, suffix: str = "") -> str:
+        """An unused name, numbered so that a listing shows the order of events."""
+        self._count += 1
+        return f"{kind}/{self._count:04d}-{_UNSAFE.sub('-', label)[:48].strip('-')}{suffix}"
+
+    def write(self, name: str, text: str) -> str:
+        (self.folder / name).write_bytes(text.encode())
+        return name
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """While inside, `is_running` holds. The kernel drops the lock however this process dies."""
+        with (self.folder / "owner").open("w") as owner:
+            fcntl.flock(owner, fcntl.LOCK_EX)
+            yield
+
+
+class StepOutputs(Mapping[str, str]):
+    """The exact output of each finished step, a file per id: `$ARIOS_OUTPUTS`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def save(self, step_id: str, output: bytes) -> None:
+        with open(f"{self.folder}/{step_id}", "wb", buffering=0) as file:
+            file.write(output)
+
+    def __getitem__(self, step_id: str) -> str:
+        try:
+            return (self.folder / step_id).read_bytes().decode(errors="replace").rstrip("\n")
+        except FileNotFoundError:
+            raise KeyError(step_id) from None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(os.listdir(self.folder))
+
+    def __len__(self) -> int:
+        return len(os.listdir(self.folder))

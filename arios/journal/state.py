@@ -1,0 +1,326 @@
+"""A run's events folded into where it stands. Running, resuming and reporting all read this one state."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from arios.schema import events as e
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.definition import RunDefinition
+from arios.schema.plan import HUMAN
+from arios.schema.report import Feedback, RollbackStep, StepStatus
+from arios.schema.results import CheckpointResult, RecoveryAttempt, Verification
+
+
+@dataclass(slots=True)
+class Try:
+    started: e.StepStarted
+    finished: e.StepFinished | None = None
+
+
+@dataclass(slots=True)
+class StepState:
+    tries: list[Try] = field(default_factory=list)
+    visit: int = 1
+    failed_tries: int = 0
+    """In this visit."""
+    retries: int = 0
+    spent: bool = False
+    """This visit failed for good, and awaits `on_failure`."""
+    skipped: bool = False
+    feedback: str = ""
+    agent: str | None = None
+    """Who has taken over by `escalate`."""
+    snapshot: str | None = None
+    """The tree before this visit of an agent step."""
+    rerun_for: e.Jumped | None = None
+    """The first jump that made it run again."""
+
+    @property
+    def last(self) -> e.StepFinished | None:
+        return self.tries[-1].finished if self.tries else None
+
+    @property
+    def in_flight(self) -> bool:
+        return bool(self.tries) and self.last is None
+
+    @property
+    def status(self) -> StepStatus:
+        if self.skipped:
+            return "skipped"
+        if self.last:
+            return "passed" if self.last.passed else "failed"
+        return "running" if self.tries else "pending"
+
+    def revisit(self) -> None:
+        self.visit += 1
+        self.failed_tries, self.spent, self.skipped, self.snapshot = 0, False, False, None
+
+
+@dataclass
+class GateState:
+    result: CheckpointResult | None = None
+    """Of the tree as recovery left it."""
+    settled: e.GateSettled | None = None
+    attempts: list[e.AttemptFinished] = field(default_factory=list)
+    budget_start: int = 0
+    """Attempts before this index were paid from an earlier budget."""
+    recovery_ran: bool = False
+    fix: e.GateSettled | None = None
+    flaked: bool = False
+
+    @property
+    def counted(self) -> list[e.AttemptFinished]:
+        """The agents' attempts under this budget, those given up included."""
+        return [finished for finished in self.attempts[self.budget_start :] if finished.attempt.attempt]
+
+    @property
+    def attempts_used(self) -> int:
+        return sum(uses_attempt(finished.attempt) for finished in self.counted)
+
+
+@dataclass
+class OpenRecovery:
+    """A transaction on the work tree that has been neither kept nor undone."""
+
+    started: e.RecoveryStarted
+    kept: list[e.AttemptFinished] = field(default_factory=list)
+    in_flight: e.AttemptStarted | None = None
+
+    @property
+    def snapshot(self) -> str:
+        """The tree that the next attempt builds on."""
+        return (self.kept[-1].snapshot if self.kept else None) or self.started.snapshot
+
+    @property
+    def verification(self) -> Verification:
+        return (self.kept[-1].verification if self.kept else None) or self.started.verification
+
+
+def uses_attempt(attempt: RecoveryAttempt) -> bool:
+    return attempt.attempt > 0 and attempt.outcome != "gave_up"
+
+
+class RunState:
+    def __init__(self, started: e.RunStarted) -> None:
+        self.started = started
+        self.definition: RunDefinition = started.definition
+        self.session: e.RunStarted | e.RunResumed = started
+        self.latest: e.Event = started
+        self.failing: e.RunFailing | None = None
+        self.finished: e.RunFinished | None = None
+        self.notes: list[e.Noted] = []
+
+        self.done: set[str] = set()
+        self.steps: dict[str, StepState] = {}
+        self.gates: dict[str, GateState] = {}
+        self.detected: CheckpointConfig | None = None
+        self.parts: dict[str, bool] = {}
+        self.approvals: dict[str, str] = {}
+        self.holds: dict[str, str] = {}
+
+        self.jumps: list[Feedback] = []
+        self.feedback_values: dict[str, str] = {}
+        self.to_undo: dict[str, list[Any]] = {}
+        """Undo data of each success, with the steps in the order that they last succeeded."""
+        self.undone: dict[str, RollbackStep] = {}
+
+        self.start_snapshot: str | None = None
+        self.kept_paths: set[str] = set()
+        self.recovery: OpenRecovery | None = None
+        self.restoring: e.RestoreStarted | None = None
+        self.restores: list[e.RestoreFinished] = []
+        self.run_restore: e.RestoreFinished | None = None
+
+        self.agent_calls = 0
+        self.agent_returns: list[e.AgentReturned] = []
+        self._grant_budget()
+
+    @property
+    def run_id(self) -> str:
+        return self.started.run_id
+
+    @property
+    def spent_seconds(self) -> float:
+        """Active time before this session."""
+        return self.session.spent_seconds if isinstance(self.session, e.RunResumed) else 0.0
+
+    def step(self, step_id: str) -> StepState:
+        return self.steps.get(step_id) or self.steps.setdefault(step_id, StepState())
+
+    def gate(self, gate_id: str) -> GateState:
+        return self.gates.get(gate_id) or self.gates.setdefault(gate_id, GateState())
+
+    def apply(self, event: e.Event) -> None:
+        self.latest = event
+        if not self._apply_to_steps(event) and not self._apply_to_gates(event):
+            self._apply_to_run(event)
+
+    def _apply_to_steps(self, event: e.Event) -> bool:
+        match event:
+            case e.StepStarted():
+                step = self.step(event.step_id)
+                step.retries += bool(step.failed_tries and not step.in_flight)
+                step.tries.append(Try(event))
+            case e.StepFinished():
+                self._finish_step(event)
+            case e.StepWithdrawn():
+                self.step(event.step_id).tries.pop()
+            case e.Approved() if event.step_id in self.holds:
+                del self.holds[event.step_id]
+                step = self.step(event.step_id)
+                step.feedback = "\n\n".join(filter(None, (step.feedback, event.answer)))
+            case e.Approved():
+                self.approvals[event.step_id] = event.answer
+            case e.Jumped():
+                self._jump(event)
+            case e.UnitsSkipped():
+                self.done.update(event.ids)
+                for unit_id in event.ids:
+                    self.step(unit_id).skipped = True
+                    self.holds.pop(unit_id, None)
+            case e.UndoFinished():
+                self.undone[event.result.step_id] = event.result
+            case _:
+                return False
+        return True
+
+    def _apply_to_gates(self, event: e.Event) -> bool:
+        match event:
+            case e.CheckpointDetected():
+                self.detected = event.config
+            case e.GateVerified():
+                self.gate(event.gate).result = event.result
+            case e.GateSettled():
+                gate = self.gate(event.gate)
+                gate.settled = event
+                gate.fix = event if event.outcome in ("fixed", "dry_run") else gate.fix
+                gate.flaked |= event.outcome == "flaky"
+                if event.outcome != "dry_run":
+                    self.done.add(event.gate)
+                    self.recovery = None
+            case e.RecoveryStarted():
+                self.recovery = OpenRecovery(event)
+                self.gate(event.gate).recovery_ran = True
+            case e.RecoveryKept():
+                self.recovery = None
+            case e.AttemptStarted() | e.AttemptWithdrawn() if self.recovery:
+                self.recovery.in_flight = event if isinstance(event, e.AttemptStarted) else None
+            case e.AttemptFinished():
+                self._finish_attempt(event)
+            case _:
+                return False
+        return True
+
+    def _apply_to_run(self, event: e.Event) -> None:
+        match event:
+            case e.RunResumed():
+                self._resume(event)
+            case e.RunFailing():
+                self.failing = event
+            case e.RunFinished():
+                self.finished = event
+            case e.Noted() if event.kind != "progress":
+                self.notes.append(event)
+            case e.SnapshotTaken() if event.step_id:
+                self.step(event.step_id).snapshot = event.snapshot
+            case e.SnapshotTaken():
+                self.start_snapshot, self.kept_paths = event.snapshot, set()
+            case e.PathsKept():
+                self.kept_paths.update(event.paths)
+            case e.RestoreStarted():
+                self.restoring = event
+            case e.RestoreFinished():
+                self._finish_restore(event)
+            case e.AgentCalled():
+                self.agent_calls += 1
+            case e.AgentReturned():
+                self.agent_calls -= not event.answered
+                self.agent_returns.append(event)
+                self.cost_usd += event.cost_usd or 0.0
+            case e.PartRecorded():
+                self.parts[event.source] = event.verified
+
+    def _grant_budget(self) -> None:
+        self.recoveries = 0
+        self.cost_usd = 0.0
+        self.loops: dict[str, int] = {}
+        for gate in self.gates.values():
+            gate.budget_start = len(gate.attempts)
+
+    def _finish_step(self, event: e.StepFinished) -> None:
+        step = self.step(event.step_id)
+        step.tries[-1].finished = event
+        self.approvals.pop(event.step_id, None)
+        if event.passed:
+            self.done.add(event.step_id)
+            step.feedback = ""
+            self.to_undo[event.step_id] = [*self.to_undo.pop(event.step_id, []), event.undo]
+        else:
+            step.failed_tries += 1
+            step.spent = not event.will_retry
+
+    def _jump(self, event: e.Jumped) -> None:
+        jump = event.jump
+        self.jumps.append(jump)
+        self.loops[jump.step_id] = self.loops.get(jump.step_id, 0) + 1
+        self.recoveries += 1
+        self._redo(event.redo)
+        for unit_id in event.redo:
+            if unit_id in self.steps:
+                self.steps[unit_id].rerun_for = self.steps[unit_id].rerun_for or event
+        self.feedback_values |= dict.fromkeys(event.variables, jump.feedback)
+        if jump.action == "loop_back":
+            self.feedback_values[f"{jump.to_step}_failed_at"] = jump.step_id
+        else:
+            self.feedback_values[f"{jump.step_id}_previous_error"] = event.error
+        target = self.step(jump.to_step)
+        target.feedback = jump.feedback
+        if jump.agent == HUMAN:
+            self.holds[jump.to_step] = "failed and was escalated to a person"
+        elif jump.agent:
+            target.agent = jump.agent
+
+    def _redo(self, unit_ids: list[str]) -> None:
+        self.done.difference_update(unit_ids)
+        for unit_id in unit_ids:
+            if unit_id in self.gates:
+                self.gates[unit_id].settled = None
+            elif unit_id in self.steps:
+                self.steps[unit_id].revisit()
+
+    def _finish_attempt(self, event: e.AttemptFinished) -> None:
+        gate = self.gate(event.gate)
+        gate.attempts.append(event)
+        self.recoveries += uses_attempt(event.attempt)
+        if self.recovery:
+            self.recovery.in_flight = None
+            if event.verification:
+                self.recovery.kept.append(event)
+                gate.result = event.verification.result
+
+    def _finish_restore(self, event: e.RestoreFinished) -> None:
+        self.restoring = None
+        self.restores.append(event)
+        if event.scope == "run":
+            self.run_restore = event
+        elif event.scope == "recovery" and self.recovery:
+            self.gate(self.recovery.started.gate).result = self.recovery.started.verification.result
+            self.recovery = None
+
+    def _resume(self, event: e.RunResumed) -> None:
+        self.session, self.definition, self.finished = event, event.definition, None
+        self._redo(event.redo)
+        self.holds |= event.holds
+        if not event.new_budget:
+            return
+        self._grant_budget()
+        self.notes = [note for note in self.notes if note.kind != "learned"]
+        for step in self.steps.values():
+            # A person may have changed the tests since, so the old baseline no longer binds.
+            step.rerun_for = None
+        for step_id, result in self.undone.items():
+            if result.status == "undone":
+                self.to_undo.pop(step_id, None)
+        if self.run_restore:
+            self.start_snapshot = None
+        self.failing, self.undone, self.run_restore = None, {}, None

@@ -1,0 +1,58 @@
+"""Everything that a run was asked to do, read once and kept in the journal."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from arios.schema.base import Model
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.config import RunOptions, Settings
+from arios.schema.plan import Phase, Plan, Step
+
+
+@dataclass(frozen=True)
+class Gate:
+    """One checkpoint at the end of one phase."""
+
+    phase: Phase
+    name: str
+    reference: str | CheckpointConfig
+
+    @property
+    def id(self) -> str:
+        # Step ids are file names, so this can't collide with one.
+        return f"{self.phase.id}/{self.name}"
+
+
+Unit = Step | Gate
+
+
+def units_of(phase: Phase) -> list[Unit]:
+    return [*phase.steps, *(Gate(phase, name, reference) for name, reference in phase.checkpoints.items())]
+
+
+def schedule(plan: Plan, defer_approvals: bool = False) -> list[Unit]:
+    """The plan's steps and gates in the order that they run."""
+    units = [unit for phase in plan.phases for unit in units_of(phase)]
+    if defer_approvals:
+        units.sort(key=lambda unit: isinstance(unit, Step) and unit.deferrable)
+    return units
+
+
+class RunDefinition(Model):
+    """`recover` and `verify` are plans of one phase without steps."""
+
+    command: Literal["execute", "recover", "verify"]
+    plan: Plan
+    plan_path: str | None = None
+    checkpoints: dict[str, CheckpointConfig] = {}
+    """The named checkpoints. `default` is absent when it is to be detected."""
+    files: list[str] = []
+    """Where the plan and checkpoints came from, relative to the project if inside it."""
+    settings: Settings
+    options: RunOptions
+    task: str = ""
+    variables: dict[str, str] = {}
+
+    @property
+    def rolls_back(self) -> bool:
+        return self.command == "execute" and self.settings.policy.rollback_on_failure

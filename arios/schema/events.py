@@ -1,0 +1,225 @@
+"""The journal's events. Their class names and fields are a stored format: add to them, never rename.
+
+A start without its end means that the work was in flight when the run died.
+"""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from arios.schema.base import Record, now
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.definition import RunDefinition
+from arios.schema.errors import FailReason
+from arios.schema.plan import Step
+from arios.schema.report import Feedback, Reason, RollbackStep, Status
+from arios.schema.results import CheckpointResult, CheckResult, Failure, RecoveryAttempt, Verification
+
+
+class Event(Record):
+    at: str = Field(default_factory=now)
+
+
+class RunStarted(Event):
+    run_id: str
+    project_dir: str
+    definition: RunDefinition
+    task: str = ""
+    """As the report shows it: redacted, unlike the definition's."""
+
+
+class RunResumed(Event):
+    definition: RunDefinition
+    new_budget: bool
+    spent_seconds: float
+    redo: list[str] = []
+    """Finished steps and gates that must run again."""
+    holds: dict[str, str] = {}
+    """Steps that wait for `--approve`, with the reason."""
+
+
+class RunFailing(Event):
+    """The run is red; what remains is to undo and clean up."""
+
+    reason: FailReason
+    errors: list[str]
+
+
+class RunFinished(Event):
+    status: Status
+    reason: Reason | None = None
+    exit_code: int
+    errors: list[str] = []
+
+
+class Noted(Event):
+    kind: Literal["warning", "learned", "unverified", "weakened", "commit", "progress"]
+    """`weakened` is `unverified` that also makes `verified` false. `progress` is only shown while running."""
+    text: str
+
+
+class UnitsSkipped(Event):
+    ids: list[str]
+    text: str
+
+
+class StepStarted(Event):
+    step_id: str
+    log: str | None = None
+    agent: str | None = None
+    cleanup: bool = False
+    """An `always` step, run out of turn because the run is ending."""
+
+
+class StepFinished(Event):
+    step_id: str
+    passed: bool
+    will_retry: bool = False
+    exit_code: int | None = None
+    log: str | None = None
+    output: str = ""
+    error: str | None = None
+    failures: list[Failure] = []
+    undo: Any = None
+    """What the tool needs to take the step back."""
+
+
+class StepWithdrawn(Event):
+    """The try never happened: it waits for a person, an agent or a budget."""
+
+    step_id: str
+
+
+class Approved(Event):
+    step_id: str
+    answer: str = ""
+
+
+class Jumped(Event):
+    jump: Feedback
+    redo: list[str]
+    variables: list[str]
+    """The template names that now hold the feedback."""
+    error: str
+    snapshot: str | None = None
+    """The tree at the failure, against which rerun agent steps are guarded."""
+
+
+class UndoStarted(Event):
+    step_id: str
+
+
+class UndoFinished(Event):
+    result: RollbackStep
+
+
+class SnapshotTaken(Event):
+    snapshot: str
+    step_id: str | None = None
+    """The agent step that it precedes; None for the start of the run."""
+
+
+class PathsKept(Event):
+    """A person changed these while the run was not running, so they are not the run's to restore or commit."""
+
+    paths: list[str]
+
+
+RestoreScope = Literal["attempt", "recovery", "step", "run"]
+
+
+class RestoreStarted(Event):
+    scope: RestoreScope
+    snapshot: str
+    patch: str
+
+
+class RestoreFinished(Event):
+    scope: RestoreScope
+    patch: str | None = None
+    """What was discarded; None if nothing."""
+
+
+class CheckpointDetected(Event):
+    config: CheckpointConfig
+
+
+class CheckStarted(Event):
+    gate: str
+    name: str
+    log: str | None = None
+
+
+class CheckFinished(Event):
+    gate: str
+    check: CheckResult
+
+
+class GateVerified(Event):
+    """A verification of the tree as it stands, outside any attempt."""
+
+    gate: str
+    result: CheckpointResult
+
+
+class GateSettled(Event):
+    gate: str
+    outcome: Literal["passed", "flaky", "fixed", "dry_run", "absent"]
+    patch_path: str | None = None
+
+
+class RecoveryStarted(Event):
+    gate: str
+    snapshot: str
+    verification: Verification
+
+
+class RecoveryKept(Event):
+    """The recovery ends without a fix, and the tree stays as it is."""
+
+
+class AttemptStarted(Event):
+    gate: str
+    attempt: int
+    max_attempts: int
+    agent: str
+    snapshot: str
+
+
+class AttemptFinished(Event):
+    gate: str
+    attempt: RecoveryAttempt
+    steps: list[Step] = []
+    fingerprint: str | None = None
+    """Equal for attempts that made the same change and met the same failure."""
+    snapshot: str | None = None
+    verification: Verification | None = None
+    """With `snapshot`, set when the attempt is kept."""
+
+
+class AttemptWithdrawn(Event):
+    """The agent was unavailable, which uses no attempt."""
+
+    gate: str
+
+
+class AgentCalled(Event):
+    agent: str
+    log: str
+
+
+class AgentReturned(Event):
+    answered: bool = True
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class PartRecorded(Event):
+    """Whether a PLAN.md file is known to be done, whatever SUMMARY.md may lie beside it."""
+
+    source: str
+    verified: bool
+
+
+EVENT_TYPES = {event.__name__: event for event in Event.__subclasses__()}
