@@ -1,0 +1,71 @@
+"""JSON, with comments and trailing commas."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from arios.loading.limits import MAX_VALUES, TOO_DEEP, TOO_MANY
+from arios.loading.problems import DocumentError, KeyPath, shorten
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_TOKEN = re.compile(rf'{_STRING}|[{{}}\[\],:\n]|[^\s{{}}\[\],:"]+')
+
+
+def parse(text: str) -> object:
+    if sum(map(text.count, ",[{")) > MAX_VALUES and sum(map(re.sub(_STRING, "", text).count, ",[{")) > MAX_VALUES:
+        raise DocumentError(TOO_MANY)
+    try:
+        try:
+            return json.loads(text, object_pairs_hook=_mapping)
+        except json.JSONDecodeError:
+            return json.loads(_strict(text), object_pairs_hook=_mapping)
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise DocumentError(
+            f"is not valid JSON ({cause}); correct it near column {error.colno}", error.lineno
+        ) from None
+    except RecursionError:
+        raise DocumentError(TOO_DEEP) from None
+    except ValueError:
+        raise DocumentError("holds a number that is too long; put it in quotes") from None
+
+
+def key_lines(text: str) -> Iterator[tuple[KeyPath, int]]:
+    """The line of each key and list item of a text that parses."""
+    path: list[str | int] = []
+    line, previous = 1, ""
+    for match in _TOKEN.finditer(_strict(text)):
+        token = match[0]
+        if token == "\n":
+            line += 1
+            continue
+        if previous in ("{", "[", ",") and token not in ("}", "]"):
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else json.loads(token)
+            yield tuple(path), line
+        if token in ("{", "["):
+            path.append("" if token == "{" else -1)
+        elif token in ("}", "]"):
+            path.pop()
+        previous = token
+
+
+def _strict(text: str) -> str:
+    """Blanks what JSON forbids, so that lines and columns stay as they were."""
+    return _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
+
+
+def _blank(match: re.Match[str]) -> str:
+    if match[1] or (match[0].startswith("/*") and not match[0].endswith("*/")):
+        return match[0]
+    return "\n".join(" " * len(line) for line in match[0].split("\n"))
+
+
+def _mapping(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    mapping: dict[str, object] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise DocumentError(f"duplicate key `{shorten(key)}` in one object; keep one of the two")
+        mapping[key] = value
+    return mapping

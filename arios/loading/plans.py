@@ -1,0 +1,45 @@
+"""Loads a plan of any format into the one plan model."""
+
+from pathlib import Path
+
+from arios.loading.consistency import check_consistency, check_step_count
+from arios.loading.documents import Document, open_document
+from arios.loading.problems import located, valid_unicode
+from arios.loading.validation import validate_document
+from arios.schema.plan import Plan
+
+
+def load_plan(path: str | Path, project: Path | None = None) -> Plan:
+    """A relative `path` starts at the project, by default the current folder."""
+    file = (project or Path()) / path
+    return plan_from_document(open_document(file, valid_unicode(str(Path(path)))), valid_unicode(file.stem))
+
+
+def plan_from_data(data: object, source: str) -> Plan:
+    """The same checks as for a file, on parsed JSON."""
+    return plan_from_document(Document.of(data, source))
+
+
+def check_plan(plan: Plan) -> Plan:
+    """For a plan built in Python: refuses bad ids, jumps and sizes, and adds warnings."""
+    return check_consistency(plan, lambda path, message: located(f"plan `{plan.name}`", message, path=path))
+
+
+def plan_from_document(document: Document, name: str = "plan") -> Plan:
+    steps = _written_steps(document.data)
+    check_step_count(len(steps), document.problem)
+    for step in steps:
+        if isinstance(step, dict):
+            step["source"] = document.source
+    if isinstance(document.data, dict):
+        document.data.setdefault("name", name)
+    return check_consistency(validate_document(Plan, document), document.problem)
+
+
+def _written_steps(data: object) -> list[object]:
+    return [step for phase in [data, *_list_under("phases", data)] for step in _list_under("steps", phase)]
+
+
+def _list_under(key: str, data: object) -> list[object]:
+    value = data.get(key) if isinstance(data, dict) else None
+    return value if isinstance(value, list) else []
