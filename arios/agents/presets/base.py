@@ -1,0 +1,101 @@
+"""What every preset is given, and what it gives back."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from arios.agents.json_objects import parse_object
+from arios.agents.trouble import Trouble
+from arios.schema.config import AgentConfig
+from arios.schema.protocol import AgentRequest
+
+
+@dataclass(frozen=True)
+class Job:
+    request: AgentRequest
+    config: AgentConfig
+    project: Path
+    root: Path
+    cwd: Path
+    folder: Path
+    """Private, and outside the work tree."""
+    environment: Mapping[str, str]
+    read_only: bool
+    max_cost_usd: float | None
+
+    def option(self, flag: str, value: object) -> list[str]:
+        return [] if value is None else [flag, str(value)]
+
+    def write(self, name: str, text: str) -> str:
+        path = self.folder / name
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return str(path)
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    prompt_on_stdin: bool = True
+
+
+@dataclass
+class Reading:
+    text: str = ""
+    trouble: Trouble | None = None
+    cost_usd: float | None = None
+    input_tokens: int | None = None
+    """Cached ones included."""
+    output_tokens: int | None = None
+
+    def spend(self, cost_usd: object = None, input_tokens: object = None, output_tokens: object = None) -> None:
+        """Adds whichever of these is a sane number; unknown stays None."""
+        if (cost := amount(cost_usd)) is not None:
+            self.cost_usd = (self.cost_usd or 0.0) + cost
+        if (sent := amount(input_tokens)) is not None:
+            self.input_tokens = (self.input_tokens or 0) + int(sent)
+        if (received := amount(output_tokens)) is not None:
+            self.output_tokens = (self.output_tokens or 0) + int(received)
+
+
+@dataclass(frozen=True)
+class Cli:
+    install: str
+    login: str
+    """Completes "..., then run arios again"."""
+    launch: Callable[[Job], Launch]
+    read: Callable[[str, str], Reading]
+    """From stdout and stderr, whole or cut."""
+    retrying: Callable[[str], Trouble | None]
+    """The failed request that a line of output reports, while the CLI keeps trying."""
+    progress: Callable[[str], bool]
+    """Whether a line of output shows that the model answered."""
+
+
+def amount(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
+        return None
+    return value
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """None wherever a CLI's output lacks the expected shape."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: Any, *keys: str) -> str:
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def events(output: str) -> Iterator[dict[str, Any]]:
+    """The objects of JSON lines, or of one indented document. Lines that were cut are passed over."""
+    if output.lstrip().startswith("{\n") and (document := parse_object(output)):
+        yield document
+        return
+    for line in output.split("\n"):
+        if line.startswith("{") and (event := parse_object(line)):
+            yield event

@@ -1,0 +1,50 @@
+"""The agents that speak arios's protocol themselves: any command, and the built-in debugger."""
+
+import json
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from arios.agents.presets.base import Job, Launch
+from arios.process.command import shell
+
+# As the shell's $0, this starts its own complaints and not those of the scripts that it runs.
+_SHELL_NAME = "arios-agent"
+_SHELL_COMPLAINT = re.compile(rf"^{_SHELL_NAME}: (?:\w+ \d+: )?(.+)", re.MULTILINE)
+_BOOTSTRAP = (
+    "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
+    "runpy.run_module('arios.agents.builtin', run_name='__main__', alter_sys=True)"
+)
+
+
+def launch_command(job: Job) -> Launch:
+    script = job.config.command or ""
+    if job.config.args:
+        script = f"{script.rstrip()} {shlex.join(job.config.args)}"
+    return Launch([*shell(script), _SHELL_NAME])
+
+
+def failure_to_start(exit_code: int | None, stderr: str) -> str | None:
+    """The shell's complaint, if it could not run a program that the command itself names."""
+    complaints = _SHELL_COMPLAINT.findall(stderr[-4000:]) if exit_code in (126, 127) else []
+    return complaints[-1] if complaints else None
+
+
+def launch_builtin(job: Job) -> Launch:
+    path = json.dumps(_import_path(job.root))
+    return Launch([sys.executable, "-I", "-X", "utf8", "-c", _BOOTSTRAP, path, *job.config.args])
+
+
+def _import_path(root: Path) -> list[str]:
+    """Where this process finds its modules, however it was installed, without the project's own folders."""
+    home = Path(__file__).resolve().parents[3]
+    installation = [Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve()]
+
+    def is_projects(entry: Path) -> bool:
+        is_installed = "site-packages" in entry.parts or any(map(entry.is_relative_to, installation))
+        return entry.is_relative_to(root.resolve()) and not is_installed
+
+    entries = [Path(entry).resolve() for entry in sys.path if os.path.isabs(entry)]
+    return [str(entry) for entry in [*(entry for entry in entries if not is_projects(entry)), home]]
