@@ -1,0 +1,90 @@
+"""What a log keeps of output past its head: the tail, and passages around alarming words in between."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from arios.process.redaction import CONTEXT, Redactor
+
+TAIL_SIZE = 4 << 20
+_BLOCK_SIZE = 256 << 10
+_BEFORE, _AFTER = 1024, 3072
+# Each word has its own allowance, so that chatter about "errors" can't crowd out the one FAIL.
+_PASSAGES_PER_WORD = 24
+_LOOKS_PER_BLOCK = 8
+_ALARMS = (b"FAIL", b"rror", b"ERR", b"not ok", b"Traceback", b"panic", b"fail", "✖".encode(), "●".encode())
+_DIGITS = b"0123456789"
+
+
+class Flood:
+    def __init__(self, redactor: Redactor, logged: bytes, pending: bytes) -> None:
+        """`logged` is the unredacted end of the head, in which a secret may begin."""
+        self._redactor = redactor
+        self._previous = logged
+        self._blocks: deque[bytes] = deque()
+        self._blocks_size = 0
+        self._filling = bytearray(pending)
+        # Offsets count from the end of the head.
+        self._dropped = 0
+        self._kept_until = 0
+        self._passages: list[bytes] = []
+        self._seen: dict[bytes, set[bytes]] = {word: set() for word in _ALARMS}
+
+    def add(self, data: bytes) -> None:
+        if len(self._filling) + len(data) < _BLOCK_SIZE:
+            self._filling += data
+            return
+        end = data.rfind(b"\n") + 1 or len(data)  # so that no word lies across two blocks
+        block = b"".join((self._filling, memoryview(data)[:end]))
+        self._filling[:] = data[end:]
+        self._blocks.append(block)
+        self._blocks_size += len(block)
+        while self._blocks_size - len(self._blocks[0]) >= TAIL_SIZE:
+            self._drop(self._blocks.popleft())
+
+    def pieces(self) -> Iterator[bytes]:
+        """The rest of the log, redacted."""
+        yield from self._passages
+        yield self._gap(self._dropped)
+        before = self._previous[-CONTEXT:]
+        data = b"".join((before, *self._blocks, self._filling))
+        self._blocks.clear()
+        yield self._redactor.part(data, len(before) + max(0, self._kept_until - self._dropped), len(data))
+
+    def _drop(self, block: bytes) -> None:
+        for position in sorted(self._alarms(block)):
+            self._keep_passage(block, position)
+        self._blocks_size -= len(block)
+        self._dropped += len(block)
+        self._previous = block
+
+    def _alarms(self, block: bytes) -> Iterator[int]:
+        for word, seen in self._seen.items():
+            # Looking for one byte is many times faster than for a word, and floods tend to use few.
+            if len(seen) >= _PASSAGES_PER_WORD or not all(byte in block for byte in word):
+                continue
+            end = 0
+            for _ in range(_LOOKS_PER_BLOCK):
+                if (position := block.find(word, end)) < 0:
+                    break
+                end = position + len(word)
+                before = block[max(0, position - 80) : position].rpartition(b"\n")[2]
+                line = (before + block[position : position + 80].partition(b"\n")[0]).translate(None, _DIGITS)
+                if line not in seen:
+                    seen.add(line)
+                    yield position
+
+    def _keep_passage(self, block: bytes, position: int) -> None:
+        before = self._previous[-CONTEXT - _BEFORE :]
+        data = before + block + self._blocks[0][: CONTEXT + _AFTER]
+        origin = self._dropped - len(before)
+        position += len(before)
+        earliest, latest = max(0, position - _BEFORE), position + _AFTER
+        start = max(data.find(b"\n", earliest, position) + 1 or earliest, self._kept_until - origin)
+        end = data.rfind(b"\n", position, latest) + 1 or latest
+        if start < end:
+            self._passages += (self._gap(origin + start), self._redactor.part(data, start, end))
+            self._kept_until = origin + end
+
+    def _gap(self, until: int) -> bytes:
+        size = until - self._kept_until
+        return f"\n[arios: {size:,} bytes of output left out here]\n".encode() if size > 0 else b""
