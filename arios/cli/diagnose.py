@@ -1,0 +1,59 @@
+"""`arios diagnose`: a log in, failures and test totals out."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from arios.cli.common import examples, json_option, print_json, project_dir
+
+if TYPE_CHECKING:
+    from arios.schema.results import Diagnosis
+
+_READ_BYTES = 1 << 18
+
+
+@click.command(epilog=examples("arios diagnose ci.log", "npm test 2>&1 | arios diagnose --json"))
+@click.argument("log", default="-")
+@json_option
+def diagnose(log: str, as_json: bool) -> None:
+    """Read any log into failures and test totals.
+
+    LOG is a file; without it, or with -, standard input is read. The exit code is 0 whatever the log says.
+    """
+    from arios.process.redaction import Redactor
+    from arios.schema.results import Diagnosis
+
+    document = Redactor().document(_read(log).model_dump(mode="json", include={"failures", "tests"}))
+    if as_json:
+        print_json(document)
+    else:
+        _show(Diagnosis.model_validate(document))
+
+
+def _read(log: str) -> "Diagnosis":
+    import sys
+
+    from arios.diagnosis import reader
+    from arios.schema.errors import InvalidInput
+
+    if log == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise InvalidInput("there is no log to read; name a file, or pipe one in: npm test 2>&1 | arios diagnose")
+    try:
+        with click.open_file(log, "rb") as stream:
+            return reader.diagnose(iter(lambda: stream.read(_READ_BYTES), b""), project_dir())
+    except OSError as error:
+        raise InvalidInput(f"can't read {log}: {error.strerror}; name a log file, or - for standard input") from error
+
+
+def _show(diagnosis: "Diagnosis") -> None:
+    from arios.reports.terminal import safe_line
+
+    for failure in diagnosis.failures:
+        kind = failure.category + (" (warning)" if failure.severity == "warning" else "")
+        click.echo(safe_line("  ".join(filter(None, [kind, failure.location, failure.test]))))
+        for line in failure.message.split("\n"):
+            click.echo(f"    {safe_line(line)}")
+    if not diagnosis.failures:
+        click.echo("No failure was recognised in this log.")
+    if tests := diagnosis.tests:
+        click.echo(f"Tests: {tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped")

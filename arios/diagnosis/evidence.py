@@ -1,0 +1,153 @@
+"""What the formats found in one log, and the judgement of which findings are its failures."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from arios.diagnosis.paths import Frame, Paths
+from arios.schema.results import Category, Diagnosis, Failure, TestTotals, Verdict
+
+MOST_FAILURES = 200
+LONGEST_MESSAGE = 800
+_MOST_FRAMES = 60
+_MOST_TESTS = 100_000
+_LONGEST_TEST_ID = 300
+_RANK: dict[Verdict, int] = {"skipped": 0, "passed": 1, "failed": 2}
+_BLOCKING: set[Category] = {"syntax_error", "missing_dependency", "build_error", "config_error", "command_not_found"}
+
+# counted: a test runner calls it a failure. reported: a compiler's or linter's diagnostic.
+# printed: a crash, which a test may also have merely printed. guessed: a line that only looks like an error.
+Basis = Literal["counted", "reported", "printed", "guessed"]
+
+
+@dataclass
+class Finding:
+    tool: str | None
+    category: Category
+    message: str
+    frames: list[Frame] = field(default_factory=list)  # the likeliest place first
+    test: str | None = None
+    warning: bool = False
+    basis: Basis = "reported"
+    blocking: bool | None = None  # None: as its category suggests
+    incidental: bool = False  # printed while tests ran, and not counted by their runner
+    folder: str | None = None
+
+
+class Evidence:
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.findings: list[Finding] = []
+        self.warnings_fail = False
+        self._kept: Counter[tuple[Basis, bool]] = Counter()
+        self._seen: set[tuple[object, ...]] = set()
+        self._ledger: dict[str, Verdict] = {}
+        self._totals: dict[str, Counter[str]] = {}
+        self._runners: list[str] = []
+        self._run_start = 0
+        self._has_banner = False
+
+    def add(self, finding: Finding) -> None:
+        finding.message = _shortened(finding.message.strip(), LONGEST_MESSAGE)
+        finding.test = finding.test and _shortened(finding.test, _LONGEST_TEST_ID)
+        finding.frames = [frame for frame in finding.frames if self.paths.may_be_source(frame.path)][:_MOST_FRAMES]
+        finding.folder = self.paths.folder
+        kind = (finding.basis, finding.warning)
+        key = (kind, finding.test, finding.message, finding.folder, *finding.frames[:1])
+        if self._kept[kind] < MOST_FAILURES and key not in self._seen:
+            self._seen.add(key)
+            self._kept[kind] += 1
+            self.findings.append(finding)
+
+    def last_crash(self) -> Finding | None:
+        """The latest crash of the test run in progress that its runner has not claimed."""
+        return next((found for found in self.findings[self._run_start :][::-1] if found.basis == "printed"), None)
+
+    def record(self, test: str, verdict: Verdict) -> None:
+        test = _shortened(test, _LONGEST_TEST_ID)
+        earlier = self._ledger.get(test)
+        if _RANK[verdict] > _RANK[earlier] if earlier else len(self._ledger) < _MOST_TESTS:
+            self._ledger[test] = verdict
+
+    def recognise(self, runner: str) -> None:
+        if runner not in self._runners:
+            self._runners.append(runner)
+
+    def start_run(self, runner: str) -> None:
+        self.recognise(runner)
+        self._run_start, self._has_banner = len(self.findings), True
+
+    def end_run(self, runner: str) -> None:
+        """The runner reached its verdict, so whatever else was printed on the way did not decide it."""
+        self.recognise(runner)
+        for finding in self.findings[self._run_start :]:
+            is_stray = finding.basis in ("printed", "guessed") or self._has_banner
+            finding.incidental = finding.basis != "counted" and is_stray
+        self._run_start, self._has_banner = len(self.findings), False
+
+    def count(self, runner: str, passed: int = 0, failed: int = 0, skipped: int = 0) -> None:
+        self.recognise(runner)
+        self._totals.setdefault(runner, Counter()).update(passed=passed, failed=failed, skipped=skipped)
+
+    def conclude(self, exit_code: int | None) -> Diagnosis:
+        findings = self._decisive(exit_code)
+        self.paths.study(frame.path for finding in findings for frame in finding.frames)
+        failures = {}
+        for finding in sorted(findings, key=lambda finding: finding.warning):
+            failure = self._failure(finding)
+            failures[failure.test, failure.message, failure.location] = failure
+        return Diagnosis(
+            failures=list(failures.values())[:MOST_FAILURES],
+            tests=self._tests(),
+            ledger=self._ledger,
+            runner=next(iter(self._runners), None),
+            blocked=any(map(_blocks, findings)),
+        )
+
+    def _tests(self) -> TestTotals | None:
+        total = sum(self._totals.values(), Counter[str]())
+        is_uncounted = len(self._totals) < len(self._runners) and not total
+        return TestTotals(**total) if self._totals and not is_uncounted else None
+
+    def _decisive(self, exit_code: int | None) -> list[Finding]:
+        findings = [finding for finding in self.findings if not self._is_refuted(finding)]
+        for runner, totals in self._totals.items():
+            if totals["failed"] and not any(found.basis == "counted" for found in findings):
+                message = f"{runner} counted {totals['failed']} failed, and the log does not say which"
+                findings.append(Finding(runner, "test_failure", message, basis="counted"))
+        if exit_code == 0:
+            return [finding for finding in findings if finding.basis == "counted"]
+        direct = [finding for finding in findings if not finding.incidental]
+        sure = [finding for finding in direct if finding.basis != "guessed"]
+        incidental = [finding for finding in findings if finding.basis != "guessed"] if exit_code else []
+        for candidates in (sure, direct, incidental):
+            if not all(finding.warning for finding in candidates):
+                return candidates
+        return sure if exit_code or self.warnings_fail else []
+
+    def _is_refuted(self, finding: Finding) -> bool:
+        """A test can print what looks like its runner's report of a failed test."""
+        totals = self._totals.get(finding.tool or "")
+        return finding.test is not None and totals is not None and totals["passed"] > 0 and not totals["failed"]
+
+    def _failure(self, finding: Finding) -> Failure:
+        file, line = self.paths.locate(finding.frames, finding.folder)
+        return Failure(
+            category=finding.category,
+            message=finding.message,
+            file=file,
+            line=line,
+            test=finding.test,
+            severity="warning" if finding.warning else "error",
+            tool=finding.tool,
+        )
+
+
+def _blocks(finding: Finding) -> bool:
+    if finding.warning:
+        return False
+    return finding.category in _BLOCKING if finding.blocking is None else finding.blocking
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

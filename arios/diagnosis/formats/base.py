@@ -1,0 +1,73 @@
+"""What a format is: methods, each called for the lines that open something its tool prints."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, TypeVar
+
+from arios.diagnosis.evidence import Basis, Evidence, Finding
+from arios.diagnosis.log import Log, Rule
+from arios.diagnosis.paths import Frame
+from arios.schema.results import Category
+
+Match = re.Match[str]
+Handler = TypeVar("Handler", bound=Callable[[Any, Match], bool | None])
+
+# A file name with an extension, as it stands before ":line".
+PATH = r"(?:[A-Za-z]:(?=[\\/]))?[^\s:\"'<>|][^:\n\"<>|]{0,250}\.\w{1,8}"
+
+
+def rule(markers: str | tuple[str, ...], pattern: str, limit: float = math.inf) -> Callable[[Handler], Handler]:
+    """Calls the method for each line whose start matches `pattern`, at most `limit` times a log.
+
+    Every such line must hold one of the literal `markers`: text without them is skipped, and the pattern not even
+    compiled. The pattern must not match a newline. The method may read on, or return False without having done so.
+    """
+
+    def register(method: Handler) -> Handler:
+        vars(method)["rule"] = ((markers,) if isinstance(markers, str) else markers, pattern, limit)
+        return method
+
+    return register
+
+
+def counts_in(summary: str) -> dict[str, int]:
+    """The numbers of "2 failed, 1 passed", by the word after each."""
+    return {word: int(number) for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+(?: fail\b)?)", summary)}
+
+
+class Format:
+    tool: ClassVar[str | None] = None
+
+    def __init__(self, log: Log, evidence: Evidence) -> None:
+        self.log = log
+        self.evidence = evidence
+
+    def rules(self) -> list[Rule]:
+        rules = []
+        for name, member in vars(type(self)).items():
+            if hasattr(member, "rule"):
+                markers, pattern, limit = member.rule
+                rules.append(Rule(markers, pattern, getattr(self, name), limit))
+        return rules
+
+    def finish(self) -> None:
+        """Called at the end of the log, for formats that hold something back."""
+
+    def report(
+        self,
+        category: Category,
+        message: str,
+        frames: Iterable[Frame] = (),
+        *,
+        tool: str | None = None,
+        warning: bool = False,
+        basis: Basis = "reported",
+        blocking: bool | None = None,
+    ) -> None:
+        self.evidence.add(Finding(tool or self.tool, category, message, list(frames), None, warning, basis, blocking))
+
+    def report_test(self, test: str, message: str, frames: Iterable[Frame] = (), *, tool: str | None = None) -> None:
+        self.evidence.add(
+            Finding(tool or self.tool, "test_failure", message or "failed", list(frames), test, basis="counted")
+        )

@@ -1,0 +1,79 @@
+"""unittest's text runner, which Django's also is, and the doctest module."""
+
+import re
+
+from arios.diagnosis.causes import cause_of
+from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.paths import frame
+from arios.diagnosis.stacks import message_of, python_error
+from arios.schema.results import Verdict
+
+_TEST = r"(\w+) \(([\w.]+)\)"
+_RESULT = r"(ok|FAIL|ERROR|skipped|expected failure|unexpected success)(?: ['\"].*)?$"
+_VERDICTS: dict[str, Verdict] = {"ok": "passed", "skipped": "skipped", "expected failure": "skipped"}
+
+
+def _test_id(name: str, owner: str) -> str:
+    """Before Python 3.11 the brackets held only the class."""
+    return owner if owner.endswith(f".{name}") else f"{owner}.{name}"
+
+
+class Unittest(Format):
+    tool = "unittest"
+
+    @rule(" ... ", rf"{_TEST}(?: \.\.\. (.*)|$)")
+    def verbose_result(self, match: Match) -> None:
+        rest = match[3]
+        if rest is None:
+            docstring = self.log.take(r".* \.\.\. (.*)")
+            if not docstring:
+                return
+            rest = docstring[1]
+        self.evidence.recognise("unittest")
+        result = re.search(rf"\b{_RESULT}", rest)
+        if not result:
+            self.log.take_until(rf"{_RESULT}|{_TEST}|={{70}}$|-{{70}}$")
+            result = self.log.take(_RESULT)
+        if result and "_FailedTest" not in match[2]:
+            self.evidence.record(_test_id(match[1], match[2]), _VERDICTS.get(result[1], "failed"))
+
+    @rule("=" * 70, r"={70}$")
+    def failure(self, match: Match) -> None:
+        heading = self.log.take(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)(.*)")
+        if not heading:
+            return
+        self.evidence.recognise("unittest")
+        self.log.take(r"(?![-=]{70}$).")
+        lines = self.log.take_until(r"[-=]{70}$") if self.log.take(r"-{70}$") and "SUCC" not in heading[0] else []
+        end = next((index for index, line in enumerate(lines) if line in ("Stdout:", "Stderr:")), len(lines))
+        message, frames = python_error(lines[:end])
+        if "_FailedTest" in heading[2]:
+            self.report(cause_of(message, "runtime_error"), message, frames, basis="counted", blocking=True)
+            return
+        test = _test_id(heading[1], heading[2])
+        if not re.fullmatch(r"(?:setUp|tearDown)(?:Class|Module)", heading[1]):
+            self.evidence.record(test, "failed")
+        self.report_test(test, f"{message or 'unexpected success'}{heading[3]}", frames)
+
+    @rule("Ran ", r"Ran (\d{1,9}) tests? in [\d.]+s$")
+    def totals(self, match: Match) -> None:
+        self.log.take("$")
+        verdict = self.log.take(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$")
+        if not verdict:
+            self.evidence.recognise("unittest")
+            return
+        counts = {name: int(number) for name, number in re.findall(r"([a-z][a-z ]{0,20})=(\d{1,9})", verdict[1] or "")}
+        failed = sum(counts.get(name, 0) for name in ("failures", "errors", "unexpected successes"))
+        skipped = counts.get("skipped", 0) + counts.get("expected failures", 0)
+        self.evidence.count("unittest", max(0, int(match[1]) - failed - skipped), failed, skipped)
+        self.evidence.end_run("unittest")
+
+    @rule("Failed example:", r"Failed example:$")
+    def doctest(self, match: Match) -> None:
+        place = re.match(r'File "(.+)", line (\d+|\?), in (.+)', "".join(self.log.behind(1)))
+        lines = self.log.take_while(r" |Expected|Got|Exception raised|Differences ")
+        if place:
+            raised, frames = python_error(lines)
+            frames.append(frame(place[1], place[2].strip("?")))
+            message = raised if "Exception raised:" in lines else message_of(lines)
+            self.report_test(place[3], message, frames, tool="doctest")

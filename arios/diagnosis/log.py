@@ -1,0 +1,129 @@
+"""A cursor over a log that jumps from one interesting line to the next, and never holds more than a block."""
+
+import heapq
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+_REMEMBERED_CHARS = 6000
+_KEPT_LINES = 150
+
+
+@dataclass
+class Rule:
+    """`handler` is called for each line that `pattern` matches, and returns False to leave the line to other rules."""
+
+    markers: tuple[str, ...]
+    pattern: str
+    handler: Callable[[re.Match[str]], bool | None]
+    uses_left: float
+
+
+def _at_line_start(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\n(?:{pattern})", re.MULTILINE)
+
+
+class Log:
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+        self._text = "\n"
+        self._position = 0  # of the newline before the next unread line
+
+    def apply(self, rules: Sequence[Rule]) -> None:
+        """Reads to the end. Where two rules match a line, the earlier one is asked first."""
+        while self._has_more():
+            self._apply_to_block(rules)
+
+    def peek(self) -> str:
+        """The next line, left unread; empty at the end."""
+        if not self._has_more():
+            return ""
+        return self._text[self._position + 1 : self._text.index("\n", self._position + 1)]
+
+    def take(self, pattern: str) -> re.Match[str] | None:
+        """Reads the next line if it matches."""
+        line = self.peek()
+        match = re.match(pattern, line) if self._has_more() else None
+        if match:
+            self._position += len(line) + 1
+        return match
+
+    def take_until(self, pattern: str) -> list[str]:
+        """Reads up to the line that matches, or the end. Of very many lines, returns the first and the last."""
+        stop = _at_line_start(pattern)
+        head: list[str] = []
+        tail: deque[str] = deque(maxlen=_KEPT_LINES)
+        while self._has_more():
+            match = stop.search(self._text, self._position, len(self._text) - 1)
+            end = match.start() if match else len(self._text) - 1
+            if end > self._position:
+                room = _KEPT_LINES - len(head)
+                lines = self._text[self._position + 1 : end].split("\n", room)
+                head += lines[:room]
+                if len(lines) > room:
+                    tail.extend(lines[-1].rsplit("\n", _KEPT_LINES)[-_KEPT_LINES:])
+            self._position = end
+            if match:
+                break
+        return [*head, *tail]
+
+    def take_while(self, pattern: str) -> list[str]:
+        return self.take_until(rf"(?!{pattern})")
+
+    def take_indented(self, deeper_than: int = 0) -> list[str]:
+        """Reads the lines that are blank or indented by more than so many spaces."""
+        return self.take_until(rf" {{0,{min(deeper_than, 40)}}}\S")
+
+    def behind(self, count: int) -> list[str]:
+        """Up to `count` lines before the one last read, in order."""
+        recent = self._text[max(0, self._position - _REMEMBERED_CHARS) : self._position]
+        return recent.rsplit("\n", count + 1)[1:-1]
+
+    def _has_more(self) -> bool:
+        if self._position < len(self._text) - 1:
+            return True
+        block = next(self._blocks, None)
+        if block is None:
+            return False
+        remembered = self._text[-_REMEMBERED_CHARS:-1]
+        self._text, self._position = remembered + block, len(remembered)
+        return True
+
+    def _apply_to_block(self, rules: Sequence[Rule]) -> None:
+        text = self._text
+        holds = _marker_test(text[self._position :])
+        upcoming: list[tuple[int, int, re.Match[str]]] = []
+
+        def look_ahead(rank: int, pattern: re.Pattern[str], start: int) -> None:
+            if match := pattern.search(text, start, len(text) - 1):
+                heapq.heappush(upcoming, (match.start(), rank, match))
+
+        for rank, rule in enumerate(rules):
+            if rule.uses_left and any(map(holds, rule.markers)):
+                look_ahead(rank, _at_line_start(rule.pattern), self._position)
+        while upcoming:
+            start, rank, match = heapq.heappop(upcoming)
+            rule = rules[rank]
+            if start >= self._position:
+                self._position = text.index("\n", start + 1)
+                rule.uses_left -= 1
+                if rule.handler(match) is False:
+                    self._position = start
+                if self._text is not text:
+                    return
+            if rule.uses_left:
+                look_ahead(rank, match.re, max(start + 1, self._position))
+        self._position = len(text) - 1
+
+
+def _marker_test(text: str) -> Callable[[str], bool]:
+    """Looking for one character is many times quicker than for a word, and noise usually lacks one of each marker's."""
+    known: dict[str, bool] = {}
+
+    def holds(marker: str) -> bool:
+        if marker not in known:
+            known[marker] = (len(marker) == 1 or all(map(holds, marker))) and marker in text
+        return known[marker]
+
+    return holds

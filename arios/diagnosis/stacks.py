@@ -1,0 +1,81 @@
+"""Reads the message and the frames out of the text of one exception."""
+# ruff: noqa: RUF001  (the symbols are what the tools print)
+
+import re
+from collections.abc import Iterable, Sequence
+
+from arios.diagnosis.paths import Frame, frame
+
+_MESSAGE_LINES = 16
+PYTHON_FRAME = r' *File "([^"\n]+)", line (\d+)'
+JS_FRAME = r"(?:at .*(?::\d+\)?|\(<anonymous>\)|\(native\)|\(index \d+\)|<anonymous>)(?: \{|,)?|❯ .*:\d+:\d+) *$"
+_JS_PLACE = r"(?:at |❯ )?(?:async )?(?:[^(]*? \()?(.+?):(\d+)(?::\d+)?\)?(?: \{|,)?$"
+_CODE_EXCERPT = r">? *\d+ ?[|│]|[|│] *[\^~]*$|[\^~]+$"
+
+
+def message_of(lines: Iterable[str]) -> str:
+    """The first lines that say something, without their indentation."""
+    return "\n".join([text for line in lines if (text := line.strip())][:_MESSAGE_LINES])
+
+
+def python_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
+    """Of a chain of exceptions, the message has the last and then the first."""
+    frames: list[Frame] = []
+    messages: list[list[str]] = [[]]
+    frame_indent = None
+    for line in lines:
+        line = re.sub(r"^ +[|+] ", "", line)  # exception groups draw a margin
+        if match := re.match(PYTHON_FRAME, line):
+            frames.append(frame(match[1], match[2]))
+            frame_indent = indent_of(line)
+        elif frame_indent is not None:
+            if line.strip() and indent_of(line) < max(frame_indent, 1):
+                messages.append([line])
+                frame_indent = None
+        elif not re.match(r" *(?:(?:Exception Group )?Traceback \(|The above exc|During handling|[-+]-{9})", line):
+            messages[-1].append(line)
+    texts = [message_of(message) for message in messages[1:] or messages]
+    return chained(texts[-1], texts[0]), frames[::-1]
+
+
+def chained(last: str, first: str) -> str:
+    return last if first == last else f"{last}\ncaused by: {first}"
+
+
+def js_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
+    frames: list[Frame] = []
+    words: list[str] = []
+    in_stack = False
+    for line in map(str.strip, lines):
+        if re.match(JS_FRAME, line):
+            in_stack = True
+            frames += js_frames([line])
+        elif line.startswith(("[cause]: ", "Caused by: ")):
+            words.append("caused by: " + line.partition(": ")[2])
+        elif not in_stack and not re.match(_CODE_EXCERPT, line):
+            words.append(line)
+    message = message_of(words)
+    return message, frames + named_places(message)
+
+
+def js_frames(lines: Iterable[str]) -> list[Frame]:
+    """From stack lines, with or without their leading "at"."""
+    frames = []
+    for line in map(str.strip, lines):
+        if line.startswith("❯ "):
+            line = re.sub(r"^❯ [\w$.<>]+ (?=\S)", "", line)
+        if re.search(r":\d+\)?(?: \{|,)?$", line) and (match := re.match(_JS_PLACE, line[-400:])):
+            frames.append(frame(match[1], match[2]))
+    return frames
+
+
+def named_places(message: str) -> list[Frame]:
+    """Files that a message blames, for errors whose stack lies wholly in a tool."""
+    located = r"(?m)(?:^|[ (\[])((?:file://)?[\w./@-]{1,200}\.[a-z]{1,6})(?::| \()(\d+):\d+"
+    places = [frame(*match) for match in re.findall(located, message)]
+    importer = r"(?m)(?:imported from|Require stack:\n-|['\"] (?:from|in)) ['\"]?([^'\"\n]{1,300}\.[a-z]{1,6})\b"
+    return places + [frame(path) for path in re.findall(importer, message)]
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
