@@ -8,7 +8,7 @@ _LINE_BREAK = re.compile(r"\r\n?|[\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CONTROL_PICTURES = 0x2400
 # GitHub obeys `::name` at the start of a line and `##[name]` anywhere in it; Azure and TeamCity have their own `##`.
-_LEADING_COMMAND = re.compile(r"^([\s\u00ad\u200b-\u200f\u2060\ufeff]*)(?=::)")
+_LEADING_COMMAND = re.compile(r"^((?:[^\S\n]|[\u00ad\u200b-\u200f\u2060\ufeff])*+)::", re.MULTILINE)
 _INLINE_COMMAND = re.compile(r"(##(?:vso|teamcity)?)\[", re.IGNORECASE)
 
 
@@ -28,12 +28,19 @@ def safe_line(text: str) -> str:
     """One line of foreign text that no terminal or CI runner can read as a command."""
     line = printable(text).rstrip("\n").replace("\n", " ")
     if "::" in line:
-        line = _LEADING_COMMAND.sub(r"\1\\", line)
+        line = _LEADING_COMMAND.sub(r"\1\\::", line)
     return _INLINE_COMMAND.sub(r"\1\\[", line) if "##" in line else line
 
 
 def safe_lines(text: str) -> list[str]:
     return [safe_line(line) for line in printable(text).splitlines()]
+
+
+def safe_markup(document: str) -> str:
+    """The same XML or HTML, with character references wherever a CI runner would find a command."""
+    if "::" in document:
+        document = _LEADING_COMMAND.sub(r"\1&#58;:", document)
+    return _INLINE_COMMAND.sub(r"\1&#91;", document) if "##" in document else document
 
 
 def shorten(text: str, limit: int) -> str:

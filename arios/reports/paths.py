@@ -1,0 +1,58 @@
+"""The files that a report names."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from arios.schema.base import Record
+from arios.schema.report import Report
+from arios.schema.results import CheckpointResult
+
+Part = TypeVar("Part", bound=Record)
+Rename = Callable[[str], str | None]
+
+
+def named_logs(report: Report) -> set[str]:
+    """These were redacted as they were written."""
+    logs = {one.log for step in report.steps for one in step.tries}
+    for result in report.checkpoints:
+        logs.update(check.log for check in result.checks)
+        logs.update(attempt.log for attempt in (result.recovery.attempts if result.recovery else []))
+    return {log for log in logs if log}
+
+
+def named_documents(report: Report) -> set[str]:
+    """Debug plans and patches, which the private state keeps exact."""
+    names: set[str | None] = {*report.discarded_patches}
+    for result in report.checkpoints:
+        if result.recovery:
+            names.add(result.recovery.patch_path)
+            for attempt in result.recovery.attempts:
+                names.update((attempt.debug_plan_path, attempt.patch_path))
+    return {name for name in names if name}
+
+
+def is_plain_relative(name: str) -> bool:
+    return "\0" not in name and {"", ".", ".."}.isdisjoint(name.split("/"))
+
+
+def with_paths(report: Report, rename: Rename) -> Report:
+    """`report` with each named file renamed, or dropped where `rename` gives None."""
+    steps = [
+        step.model_copy(update={"tries": [_renamed(one, rename, "log") for one in step.tries]}) for step in report.steps
+    ]
+    checkpoints = [_checkpoint_with_paths(result, rename) for result in report.checkpoints]
+    discarded = [name for name in map(rename, report.discarded_patches) if name]
+    return report.model_copy(update={"steps": steps, "checkpoints": checkpoints, "discarded_patches": discarded})
+
+
+def _checkpoint_with_paths(result: CheckpointResult, rename: Rename) -> CheckpointResult:
+    recovery = result.recovery
+    if recovery:
+        attempts = [_renamed(one, rename, "log", "debug_plan_path", "patch_path") for one in recovery.attempts]
+        recovery = _renamed(recovery, rename, "patch_path").model_copy(update={"attempts": attempts})
+    checks = [_renamed(check, rename, "log") for check in result.checks]
+    return result.model_copy(update={"checks": checks, "recovery": recovery})
+
+
+def _renamed(part: Part, rename: Rename, *fields: str) -> Part:
+    return part.model_copy(update={field: rename(name) for field in fields if (name := getattr(part, field))})

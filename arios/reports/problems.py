@@ -1,0 +1,92 @@
+"""What failed and where: nothing for a green report, and at least one error for any other."""
+
+import posixpath
+from collections.abc import Sequence
+
+from arios.reports.verdict import is_green, meaning, verdict
+from arios.schema.merged import FailureGroup, MergedReport
+from arios.schema.report import Report, StepResult
+from arios.schema.results import CheckpointResult, Failure
+
+RUN = "arios"
+"""The `check` of a failure that belongs to the run as a whole."""
+
+
+def problems(report: Report) -> list[Failure]:
+    """Errors before warnings, each with `check` naming its check or step."""
+    if is_green(report):
+        return []
+    if isinstance(report, MergedReport):
+        return list(report.failure_groups)
+    found = [failure for step in report.steps for failure in step_problems(step)]
+    found += [failure for result in report.checkpoints for failure in checkpoint_problems(result)]
+    if own := run_problem(report):
+        found.insert(0, own)
+    return sorted(found, key=lambda failure: failure.severity != "error")
+
+
+def run_problem(report: Report) -> Failure | None:
+    """The verdict itself, where no failed step or check accounts for it."""
+    if is_green(report) or (report.status == "failed" and has_failed_part(report)):
+        return None
+    details = [*report.errors, *(report.unverified if report.reason == "unverified" else [])]
+    return Failure(check=RUN, message="\n".join([f"{verdict(report)}: {meaning(report)}", *details]))
+
+
+def has_failed_part(report: Report) -> bool:
+    return any(step.status == "failed" for step in report.steps) or not all(one.passed for one in report.checkpoints)
+
+
+def step_problems(step: StepResult) -> list[Failure]:
+    if step.status != "failed":
+        return []
+    return _with_an_error(step.failures, f"step {step.id}", step.error or "The step failed.")
+
+
+def checkpoint_problems(result: CheckpointResult) -> list[Failure]:
+    return [failure for failures in problems_by_check(result).values() for failure in failures]
+
+
+def problems_by_check(result: CheckpointResult) -> dict[str, list[Failure]]:
+    """Every failed check has an entry. What no check accounts for stands under the checkpoint's own name."""
+    if result.passed:
+        return {}
+    reasons = {check.name: check.error or "The check failed." for check in result.checks if check.status == "failed"}
+    by_check: dict[str, list[Failure]] = {name: [] for name in reasons}
+    fallback = next(iter(reasons), result.name)
+    for failure in result.failures:
+        by_check.setdefault(failure.check if failure.check in reasons else fallback, []).append(failure)
+    unexplained = "\n".join(result.errors) or "The checkpoint did not pass."
+    return {
+        name: _with_an_error(failures, name, reasons.get(name, unexplained))
+        for name, failures in (by_check or {result.name: []}).items()
+    }
+
+
+def _with_an_error(failures: Sequence[Failure], check: str, reason: str) -> list[Failure]:
+    named = [failure if failure.check == check else failure.model_copy(update={"check": check}) for failure in failures]
+    has_error = any(failure.severity == "error" for failure in named)
+    return named if has_error else [Failure(check=check, message=reason), *named]
+
+
+def heading(failure: Failure) -> str:
+    """Such as "test: adds two numbers"."""
+    return ": ".join(filter(None, [failure.check, failure.test]))
+
+
+def jobs_of(failure: Failure) -> list[str]:
+    return failure.jobs if isinstance(failure, FailureGroup) else []
+
+
+def describe(failure: Failure) -> str:
+    """Where, which test and what, as a compiler would print it."""
+    text = ": ".join(filter(None, [failure.location, failure.test, failure.message or failure.category]))
+    return f"{text} (in {', '.join(jobs)})" if (jobs := jobs_of(failure)) else text
+
+
+def repository_path(report: Report, file: str | None) -> str | None:
+    """A source path relative to the repository; None if it lies outside."""
+    if not file:
+        return None
+    path = posixpath.normpath(posixpath.join(report.project_dir, file))
+    return None if path.startswith("/") or path.split("/")[0] == ".." else path

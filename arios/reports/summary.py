@@ -1,0 +1,55 @@
+"""The plain-text summary that closes a run."""
+
+from collections.abc import Iterator, Sequence
+
+from arios.reports.problems import RUN, describe, problems
+from arios.reports.terminal import safe_line, shorten
+from arios.reports.verdict import attempt_title, attempts, facts, meaning, verdict
+from arios.schema.report import Report
+from arios.schema.results import RecoveryAttempt
+
+_MOST_ITEMS = 10
+_LONGEST_EXCERPT = 240
+_LONGEST_LINE = 2000
+
+
+def summary_lines(report: Report) -> list[str]:
+    """The verdict is the first line. Headings start at the margin, and their items are indented."""
+    figures = ", ".join(facts(report))
+    lines = [f"{verdict(report)}: {meaning(report)}" + (f" ({figures})" if figures else "")]
+    failures = [_excerpt(f"[{one.check}] {describe(one)}") for one in problems(report) if one.check != RUN]
+    sections = {
+        "Now": [report.activity] if report.activity else [],
+        "Errors": report.errors,
+        "Failures": failures,
+        "Attempts": [_attempt(attempt) for _, attempt in attempts(report)],
+        "Undo": [_excerpt(f"{one.step_id}: {one.status} {one.error or ''}") for one in report.rollback_steps],
+        "Not verified": [_excerpt(claim) for claim in report.unverified],
+        "Warnings": report.warnings,
+        "Learned": report.learned,
+        "Committed": [report.commit] if report.commit else [],
+        "Next": report.recommendations,
+    }
+    for title, items in sections.items():
+        lines += _section(title, items)
+    return [safe_line(line) for line in lines]
+
+
+def _section(title: str, items: Sequence[str]) -> Iterator[str]:
+    if items:
+        yield f"{title}:"
+    for item in items[:_MOST_ITEMS]:
+        for number, line in enumerate(item.splitlines()[:_MOST_ITEMS]):
+            yield ("    " if number else "  - ") + shorten(line, _LONGEST_LINE)
+    if len(items) > _MOST_ITEMS:
+        yield f"  and {len(items) - _MOST_ITEMS:,} more in the report"
+
+
+def _attempt(attempt: RecoveryAttempt) -> str:
+    title = f"{attempt_title(attempt)}: {attempt.outcome.replace('_', ' ')}"
+    why = attempt.violations[:3] or ([attempt.detail] if attempt.outcome != "fixed" else [])
+    return "\n".join([title, *map(_excerpt, filter(None, dict.fromkeys([attempt.diagnosis, *why])))])
+
+
+def _excerpt(text: str) -> str:
+    return shorten(" ".join(text[:_LONGEST_LINE].split()), _LONGEST_EXCERPT)

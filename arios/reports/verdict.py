@@ -1,0 +1,127 @@
+"""What a report says, in words. Every format reads it from here, which is why they agree."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from arios.schema.merged import MergedReport
+from arios.schema.report import Report, StepResult
+from arios.schema.results import CheckpointResult, CheckResult, RecoveryAttempt
+
+GREEN_STATUSES = ("recovered", "flaky", "passed")  # in order of precedence
+
+_MEANINGS = {
+    "recovered": "A check failed, and a repair made it pass.",
+    "flaky": "Something failed, then passed with nothing changed.",
+    "running": "The run has not finished.",
+    "failed": "The run failed.",
+    "invalid": "The input was refused, and nothing ran.",
+    "blocked": "The run needs a person.",
+    "error": "A bug in arios or a failing disk stopped the run.",
+    "interrupted": "The run was stopped before its end.",
+}
+_REASON_MEANINGS = {
+    "check_failed": "A check failed.",
+    "step_failed": "A step failed.",
+    "exhausted": "Every attempt was used, and it still fails.",
+    "stuck": "The attempts kept repeating the same change and failure.",
+    "gave_up": "The last agent gave up.",
+    "budget": "The run reached a limit of its budget.",
+    "flaky": "Something failed, then passed with nothing changed, which --fail-on-flaky refuses.",
+    "unverified": "The result is not verified.",
+    "approval": "A step is waiting for a person's approval.",
+    "agent_unavailable": "The agent is missing, not logged in or rate-limited.",
+    "locked": "Another run holds this project.",
+    "tree_changed": "The work tree changed after the run died.",
+    "signal": "A signal stopped the run.",
+}
+
+
+def is_green(report: Report) -> bool:
+    return report.status in GREEN_STATUSES and not report.exit_code
+
+
+def verdict(report: Report) -> str:
+    """Such as "failed (exhausted)"."""
+    return f"{report.status} ({report.reason})" if report.reason else report.status
+
+
+def meaning(report: Report) -> str:
+    """The verdict as a sentence."""
+    if isinstance(report, MergedReport):
+        green = sum(job.exit_code == 0 for job in report.jobs)
+        return f"{green} of {count(len(report.jobs), 'job')} passed."
+    if report.status == "passed":
+        return "Every check passed." if report.verified else "Nothing failed, but the result is not verified."
+    return _REASON_MEANINGS.get(report.reason or "") or _MEANINGS[report.status]
+
+
+def facts(report: Report) -> list[str]:
+    """The run in a few figures."""
+    found = []
+    if report.steps:
+        passed = sum(step.status == "passed" for step in report.steps)
+        found.append(f"{passed} of {count(len(report.steps), 'step')} passed")
+    if checks := [check for result in report.checkpoints for check in result.checks]:
+        found.append(f"{sum(check.status == 'passed' for check in checks)} of {count(len(checks), 'check')} passed")
+    if report.usage.agent_calls:
+        found.append(count(report.usage.agent_calls, "agent call"))
+    if report.usage.cost_usd is not None:
+        found.append(dollars(report.usage.cost_usd))
+    if (seconds := seconds_between(report.started_at, report.finished_at)) is not None:
+        found.append(duration(seconds))
+    return found
+
+
+def attempts(report: Report) -> Iterator[tuple[CheckpointResult, RecoveryAttempt]]:
+    for result in report.checkpoints:
+        if result.recovery:
+            yield from ((result, attempt) for attempt in result.recovery.attempts)
+
+
+def attempt_title(attempt: RecoveryAttempt) -> str:
+    return f"Attempt {attempt.attempt} by {attempt.agent or 'an agent'}" if attempt.attempt else "A fix from memory"
+
+
+def checkpoint_title(result: CheckpointResult) -> str:
+    return result.name if result.phase in (None, "", "main", result.name) else f"{result.phase} / {result.name}"
+
+
+def test_totals(check: CheckResult) -> str:
+    if not check.tests:
+        return ""
+    totals = {"failed": check.tests.failed, "passed": check.tests.passed, "skipped": check.tests.skipped}
+    return ", ".join(f"{number} {word}" for word, number in totals.items() if number) or "no tests"
+
+
+def step_seconds(step: StepResult) -> float:
+    return sum(seconds_between(one.started_at, one.finished_at) or 0.0 for one in step.tries)
+
+
+def epoch(timestamp: str | None) -> float | None:
+    try:
+        moment = datetime.fromisoformat(timestamp or "")
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def seconds_between(started_at: str | None, finished_at: str | None) -> float | None:
+    start, end = epoch(started_at), epoch(finished_at)
+    return None if start is None or end is None else max(end - start, 0.0)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
