@@ -1,0 +1,132 @@
+"""The bytes of snapshots: one SQLite file, addressed by content and shared by all runs."""
+
+import sqlite3
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from arios.schema.errors import StorageError
+
+FORMAT = 1
+# Longer content is stored as chunks and a list of their digests, so that no file need fit in memory.
+CHUNK = 1 << 20
+_DIGEST_BYTES = 32
+_SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS blobs (digest BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS snapshots (id TEXT NOT NULL, run_id TEXT NOT NULL, UNIQUE (id, run_id));
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Store:
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._database = database
+        self.folder = folder
+
+    def put(self, data: bytes) -> bytes:
+        digest = sha256(data).digest()
+        self._database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
+        return digest
+
+    def get(self, digest: bytes) -> bytes:
+        row = self._database.execute("SELECT data FROM blobs WHERE digest = ?", (digest,)).fetchone()
+        if row is None or sha256(row[0]).digest() != digest:
+            raise _damaged(self.folder, "stored content is missing or altered")
+        return bytes(row[0])
+
+    def put_chunks(self, chunks: Iterable[bytes]) -> tuple[bytes, int]:
+        """Stores content of any size, of which every chunk but the last is full. Returns its digest and size."""
+        digests, size = [], 0
+        for chunk in chunks:
+            digests.append(self.put(chunk))
+            size += len(chunk)
+        return digests[0] if len(digests) == 1 else self.put(b"".join(digests)), size
+
+    def chunk_digests(self, digest: bytes, size: int) -> list[bytes]:
+        if size <= CHUNK:
+            return [digest]
+        listing = self.get(digest)
+        return [listing[start : start + _DIGEST_BYTES] for start in range(0, len(listing), _DIGEST_BYTES)]
+
+    def chunks(self, digest: bytes, size: int) -> Iterator[bytes]:
+        return map(self.get, self.chunk_digests(digest, size))
+
+    def read(self, digest: bytes, size: int) -> bytes:
+        return b"".join(self.chunks(digest, size))
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private temporary folder, on a disk that has room for the tree's files."""
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder) as folder:
+            yield Path(folder)
+
+    def record(self, snapshot_id: str, run_id: str) -> None:
+        """Makes the snapshot, and all that was put before it, durable."""
+        self._database.execute("INSERT OR IGNORE INTO snapshots VALUES (?, ?)", (snapshot_id, run_id))
+        self._database.commit()
+
+    def has(self, snapshot_id: str) -> bool:
+        return self._database.execute("SELECT 1 FROM snapshots WHERE id = ?", (snapshot_id,)).fetchone() is not None
+
+    def latest(self) -> str | None:
+        row = self._database.execute("SELECT id FROM snapshots ORDER BY rowid DESC LIMIT 1").fetchone()
+        return str(row[0]) if row else None
+
+    def snapshot_ids(self) -> list[str]:
+        return [row[0] for row in self._database.execute("SELECT DISTINCT id FROM snapshots")]
+
+    def drop_runs(self, run_ids: Collection[str]) -> bool:
+        """Whether they had any snapshot. Takes effect with `keep_only`."""
+        rows = [(run_id,) for run_id in run_ids]
+        return self._database.executemany("DELETE FROM snapshots WHERE run_id = ?", rows).rowcount > 0
+
+    def keep_only(self, digests: Collection[bytes]) -> None:
+        unused = [row for row in self._database.execute("SELECT digest FROM blobs") if row[0] not in digests]
+        self._database.executemany("DELETE FROM blobs WHERE digest = ?", unused)
+        self._database.commit()
+
+
+def store_file(state_dir: Path) -> Path:
+    return state_dir / "snapshots" / "store.db"
+
+
+@contextmanager
+def open_store(state_dir: Path) -> Iterator[Store]:
+    """What is put but not recorded is dropped on leaving."""
+    file = store_file(state_dir)
+    try:
+        file.parent.mkdir(mode=0o700, exist_ok=True)
+        with closing(sqlite3.connect(file, timeout=60)) as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise StorageError(f"The snapshots in {file.parent} are from a newer arios; upgrade arios to use them.")
+            # With a rollback journal new content is written once; a write-ahead log would write it twice.
+            database.executescript(
+                "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000;"
+                "PRAGMA secure_delete = FAST;"
+            )
+            if version == 0:
+                database.executescript(_SCHEMA)
+            yield Store(database, file.parent)
+    except sqlite3.OperationalError as error:
+        raise StorageError(f"Cannot use the snapshots in {file.parent} ({error}); {_FREE_SPACE}") from error
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:
+            raise  # Its other subclasses mean a mistake in a query.
+        raise _damaged(file.parent, str(error)) from error
+    except OSError as error:
+        raise StorageError(f"Cannot access {error.filename or state_dir} ({error.strerror}); {_FREE_SPACE}") from error
+
+
+_FREE_SPACE = "free some disk space or correct the permissions, then try again."
+
+
+def _damaged(folder: Path, cause: str) -> StorageError:
+    return StorageError(
+        f"The snapshots in {folder} are damaged ({cause}); delete that folder. Earlier runs then can't be rolled back."
+    )
