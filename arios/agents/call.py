@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from arios.agents.json_objects import valid_unicode
-from arios.agents.presets.base import Cli, Job, Launch, Reading
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading
 from arios.agents.presets.command import failure_to_start, launch_builtin, launch_command
 from arios.agents.presets.table import CLIS
 from arios.agents.programs import missing_program
@@ -143,7 +143,7 @@ def _run(launch: Launch, job: Job, context: CallContext, watch: Watch | None = N
     command = Command(
         argv=launch.argv,
         cwd=job.cwd,
-        env={**job.environment, **launch.env},
+        env={**job.environment, **{name: job.config.env.get(name, value) for name, value in launch.env.items()}},
         timeout=_timeout(job, context),
         stdin=job.request.prompt.encode(errors="replace") if launch.prompt_on_stdin else None,
         log=context.log,
@@ -171,11 +171,12 @@ def _call_command(agent: Agent, job: Job, context: CallContext) -> tuple[Outcome
 def _call_cli(agent: Agent, cli: Cli, job: Job, context: CallContext) -> tuple[Outcome, Reading]:
     spent, waited, pause = Reading(), 0.0, _FIRST_WAIT
     while True:
-        watch = Watch(cli.retrying, cli.progress)
+        watch = Watch(cli.retrying, cli.progress, RATE_LIMIT_PATIENCE - waited)
         outcome = _run(cli.launch(job), job, context, watch)
         if outcome.exit_code in (126, 127) and not outcome.output and job.cwd.is_dir():
             raise not_installed(agent, outcome.start_error or outcome.tail.strip()[-300:])
-        reading = cli.read(outcome.output.decode(errors="replace"), plain_text(outcome.stderr[-200_000:]))
+        stdout, stderr = outcome.output.decode(errors="replace"), plain_text(outcome.stderr[-200_000:])
+        reading = cli.read(Output(stdout, stderr, outcome.exit_code, job.folder))
         trouble = watch.trouble if outcome.exit_code is None else reading.trouble
         spent.spend(reading.cost_usd, reading.input_tokens, reading.output_tokens)
         if context.max_cost_usd is not None:

@@ -53,14 +53,14 @@ def errors_first(result: CheckpointResult) -> list[Failure]:
     return sorted(result.failures, key=lambda failure: failure.severity != "error")
 
 
-def relevant_sources(result: CheckpointResult, output: str, project: Path, root: Path) -> list[Source]:
+def relevant_sources(result: CheckpointResult | None, output: str, project: Path, root: Path) -> list[Source]:
     """The files that failures and their output name, then the modules that those import."""
     finder = _Finder(project, root)
-    failures = errors_first(result)[:20]
+    failures, checks = (errors_first(result)[:20], result.checks) if result else ([], [])
     for failure in failures:
         if failure.file and len(finder.found) < 4:
             finder.add(project / failure.file, 0, failure.line)
-    commands = [check.command or "" for check in result.checks if check.status == "failed"]
+    commands = [check.command or "" for check in checks if check.status == "failed"]
     text = "\n".join([*(failure.message[:2000] for failure in failures), output, *commands])
     mentions = dict.fromkeys(_QUOTED_FRAME.findall(text) + [m for m in _MENTION.findall(text) if "." in m[0]])
     for name, line in islice(mentions, 500):

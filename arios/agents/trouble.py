@@ -1,5 +1,6 @@
 """Why a CLI could not do its work. Only text from the CLI's own error channel may be judged here."""
 
+import math
 import re
 import time
 from collections.abc import Callable
@@ -26,7 +27,8 @@ _KIND_BY_WORDING: dict[Kind, re.Pattern[str]] = {
         r"not logged in|/login|authentication.?(?:error|failed)|unauthori[sz]ed|unauthenticated|ProviderAuthError"
         r"|(?:invalid|incorrect|missing|no)[ _](?:x-)?api.?key"
         r"|api.?key[ _](?:is )?(?:not valid|invalid|missing|expired)"
-        r"|missing environment variable|(?:sign|log) in again|token (?:has )?expired",
+        r"|missing environment variable|must specify the \w+_API_KEY|set an auth method"
+        r"|(?:sign|log) in again|token (?:has )?expired",
         re.I,
     ),
     "rate_limit": re.compile(
@@ -45,7 +47,9 @@ _RETRY_AFTER = re.compile(r"(?:try again|retry|resets?) (?:in|after) (\d{1,6}(?:
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 # A login may be refreshed and a network may blink, so a CLI gets this many seconds to get past these by itself.
-PATIENCE: dict[Kind, float] = {"login": 3, "credit": 0, "model": 3, "unreachable": 15}
+PATIENCE: dict[Kind, float] = {"login": 3, "credit": 3, "model": 3, "unreachable": 10}
+# Once it has reached its model, stopping it would throw work away.
+_PATIENCE_IN_MID_WORK: dict[Kind, float] = {"unreachable": 120}
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Trouble:
     kind: Kind
     message: str
     retry_after: float | None = None
+    is_final: bool = False
+    """The CLI will now wait for a person."""
 
 
 def classify(message: str, status: object = None) -> Trouble:
@@ -68,8 +74,11 @@ def classify(message: str, status: object = None) -> Trouble:
 class Watch:
     """Follows a CLI's output, to stop one that would retry a hopeless request for minutes."""
 
-    def __init__(self, retrying: Callable[[str], Trouble | None], progress: Callable[[str], bool]) -> None:
+    def __init__(
+        self, retrying: Callable[[str], Trouble | None], progress: Callable[[str], bool], longest_wait: float
+    ) -> None:
         self._retrying, self._progress = retrying, progress
+        self._patience: dict[Kind, float] = {**PATIENCE, "rate_limit": longest_wait, "failed": math.inf}
         self._partial = ""
         self._since = 0.0
         self.trouble: Trouble | None = None
@@ -87,8 +96,9 @@ class Watch:
                 if not self.trouble or self.trouble.kind != trouble.kind:
                     self._since = time.monotonic()
                 self.trouble = trouble
-                if self.seconds_in_trouble >= PATIENCE.get(trouble.kind, float("inf")):
+                if trouble.is_final or self.seconds_in_trouble >= self._patience[trouble.kind]:
                     return True
-            elif self.trouble and self._progress(line):
+            elif self._progress(line):
+                self._patience |= _PATIENCE_IN_MID_WORK
                 self.trouble = None
         return False

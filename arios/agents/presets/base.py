@@ -24,9 +24,6 @@ class Job:
     read_only: bool
     max_cost_usd: float | None
 
-    def option(self, flag: str, value: object) -> list[str]:
-        return [] if value is None else [flag, str(value)]
-
     def write(self, name: str, text: str) -> str:
         path = self.folder / name
         path.write_text(text, encoding="utf-8", errors="replace")
@@ -37,7 +34,18 @@ class Job:
 class Launch:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
+    """The agent's own `env` overrides these."""
     prompt_on_stdin: bool = True
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a CLI left, whole or cut."""
+
+    stdout: str
+    stderr: str
+    exit_code: int | None
+    folder: Path
 
 
 @dataclass
@@ -63,14 +71,17 @@ class Reading:
 class Cli:
     install: str
     login: str
-    """Completes "..., then run arios again"."""
+    """The remedy for a missing or refused key."""
     launch: Callable[[Job], Launch]
-    read: Callable[[str, str], Reading]
-    """From stdout and stderr, whole or cut."""
+    read: Callable[[Output], Reading]
     retrying: Callable[[str], Trouble | None]
     """The failed request that a line of output reports, while the CLI keeps trying."""
     progress: Callable[[str], bool]
     """Whether a line of output shows that the model answered."""
+
+
+def option(flag: str, value: object) -> list[str]:
+    return [] if value is None else [flag, str(value)]
 
 
 def amount(value: object) -> float | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arios.agents.presets.base import Cli, Job, Launch, Reading, dig, events, text_at
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at
 from arios.agents.trouble import Trouble, classify
 
 _READ_ONLY = ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]
@@ -10,6 +10,12 @@ _EDITING = [
     *("--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"),
     *("--disallowedTools", "Bash(git commit:*),Bash(git push:*)"),
 ]
+_SWITCHES = {
+    # With a task in the background it would answer but never exit.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    # Without the repository's settings, this is what still loads its CLAUDE.md.
+    "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
+}
 _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -17,32 +23,49 @@ def _launch(job: Job) -> Launch:
     budget = None if job.max_cost_usd is None else f"{max(job.max_cost_usd, 0.0001):.4f}"
     argv = [
         # Only the stream reports retries, and leaves something to read after a timeout.
-        *("claude", "-p", "--output-format", "stream-json", "--verbose"),
+        *("claude", "-p", "--output-format", "stream-json"),
         # The repository's settings can name hooks and servers, which would run unasked.
         *("--setting-sources", "user", "--strict-mcp-config"),
         *(_READ_ONLY if job.read_only else _EDITING),
-        *("--add-dir", str(job.root)),
-        *job.option("--model", job.config.model),
-        *job.option("--max-budget-usd", budget),
+        *("--add-dir", *map(str, dict.fromkeys([job.root, job.project]))),
+        *option("--model", job.config.model),
+        *option("--max-budget-usd", budget),
+        # Last, since it takes no value and so ends the lists above.
+        "--verbose",
         *job.config.args,
     ]
-    # With a task in the background it would answer but never exit.
-    return Launch(argv, {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"})
+    return Launch(argv, _SWITCHES)
 
 
-def _read(stdout: str, stderr: str) -> Reading:
-    reading = Reading()
-    for event in events(stdout):
+def _read(output: Output) -> Reading:
+    partial, usage = Reading(), {}
+    results = []
+    for event in events(output.stdout):
         if event.get("type") == "result":
-            reading = _result(event)
-    return reading
+            results.append(event)
+        elif event.get("type") == "assistant":
+            # Each block of a message comes as an event of its own, with the same usage.
+            usage[text_at(event, "message", "id")] = dig(event, "message", "usage")
+            blocks = dig(event, "message", "content")
+            for block in blocks if isinstance(blocks, list) else []:
+                partial.text = text_at(block, "text") or partial.text
+    if results:
+        return _result(results[-1])
+    for counts in usage.values():
+        _count(partial, counts)
+    return partial
+
+
+def _count(reading: Reading, usage: object) -> None:
+    reading.spend(output_tokens=dig(usage, "output_tokens"))
+    for key in _INPUT_TOKENS:
+        reading.spend(input_tokens=dig(usage, key))
 
 
 def _result(event: dict[str, Any]) -> Reading:
     reading = Reading(text_at(event, "result"))
-    reading.spend(event.get("total_cost_usd"), output_tokens=dig(event, "usage", "output_tokens"))
-    for key in _INPUT_TOKENS:
-        reading.spend(input_tokens=dig(event, "usage", key))
+    reading.spend(event.get("total_cost_usd"))
+    _count(reading, event.get("usage"))
     if event.get("is_error"):
         if reading.text:
             reading.trouble = classify(reading.text, event.get("api_error_status"))
@@ -53,7 +76,7 @@ def _result(event: dict[str, Any]) -> Reading:
 
 
 def _retrying(line: str) -> Trouble | None:
-    for event in events(line if '"api_retry"' in line else ""):
+    for event in events(line if '"api_retry"' in line[:200] else ""):
         if event.get("subtype") == "api_retry":
             status = event.get("error_status")
             return classify(f"{text_at(event, 'error')} (HTTP {status})" if status else "connection error", status)

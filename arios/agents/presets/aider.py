@@ -1,0 +1,103 @@
+"""aider. It edits only the files that it is given or told of, and runs no command."""
+
+import os
+import re
+from pathlib import Path
+
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, option
+from arios.agents.sources import looks_secret, relevant_sources
+from arios.agents.trouble import Trouble, classify
+
+_FLAGS = [
+    *("--yes-always", "--no-pretty", "--no-stream", "--no-fancy-input", "--no-detect-urls", "--no-notifications"),
+    *("--no-check-update", "--no-show-release-notes", "--no-show-model-warnings"),
+    # It commits by default, and keeps its histories and a map in the tree.
+    *("--no-auto-commits", "--no-dirty-commits", "--no-gitignore", "--map-tokens", "0"),
+    *("--chat-history-file", os.devnull, "--input-history-file", os.devnull),
+    # The repository's configuration can name commands, which would run unasked.
+    *("--no-auto-lint", "--no-auto-test", "--no-suggest-shell-commands", "--load", os.devnull),
+]
+_HISTORY = "llm-history.txt"
+_LARGEST_FILE = 100_000
+_TOKENS = re.compile(r"^Tokens: (\d+(?:\.\d+)?)(k?) sent, (?:[^\n]{0,80}, )?(\d+(?:\.\d+)?)(k?) received\.", re.M)
+_COST = re.compile(r"Cost: \$[\d.]{1,20} message, \$(\d{1,9}\.\d{1,12}) session\.")
+_FAILED_REQUEST = re.compile(r"^litellm\.\w+(?:Error|Timeout)?: .*", re.M)
+_NO_KEY = "No LLM model was specified and no API keys were provided."
+_RESPONSE = re.compile(r"^LLM RESPONSE \d{4}-\S+\n((?:ASSISTANT .*\n)*+)", re.M)
+
+
+def _launch(job: Job) -> Launch:
+    history = job.folder / _HISTORY
+    history.unlink(missing_ok=True)
+    in_git = (job.root / ".git").exists()
+    # A message that starts with / or ! is one of aider's own commands.
+    message = f"Task:\n{job.request.prompt}" if job.request.prompt.startswith(("/", "!")) else job.request.prompt
+    argv = [
+        *("aider", "--message-file", job.write("message.md", message), "--llm-history-file", str(history), *_FLAGS),
+        *([] if in_git else ["--no-git"]),
+        *(["--chat-mode", "ask", "--dry-run"] if job.read_only else []),
+        *option("--model", job.config.model),
+        *job.config.args,
+        *map(str, _files(job, in_git)),
+    ]
+    git_settings = job.environment.get("GIT_CONFIG_PARAMETERS", "")
+    environment = {
+        # It would wrap its errors, open a browser at any address in them, and stage the files that it creates.
+        "COLUMNS": "10000",
+        "BROWSER": "true",
+        "GIT_INDEX_FILE": str(job.folder / "index"),
+        "PYTHONUNBUFFERED": "1",
+        # Lacking an author, it writes a made-up one into the repository's configuration.
+        "GIT_CONFIG_PARAMETERS": f"{git_settings} 'user.name=-' 'user.email=-'".strip(),
+    }
+    return Launch(argv, environment, prompt_on_stdin=False)
+
+
+def _files(job: Job, in_git: bool) -> list[Path]:
+    result = job.request.checkpoint
+    text = "\n".join(check.output for check in result.checks) if result else job.request.prompt
+    sources = relevant_sources(result, text[:50_000], job.project, job.root)
+    files = [source.path for source in sources if len(source.text) <= _LARGEST_FILE]
+    top = job.cwd.resolve()
+    if files and not in_git and Path(os.path.commonpath([file.parent for file in files])) != top:
+        # Outside git its paths are relative to the folder that its files share, which must be the project.
+        others = [path for path in top.iterdir() if path.is_file() and not looks_secret(path.name)]
+        return [*files, min(others, key=os.path.getsize)] if others else []
+    return files
+
+
+def _read(output: Output) -> Reading:
+    """Its errors and its model's words share stdout, and it exits 0. But every answer is followed by a token count."""
+    reading, answered_up_to = Reading(), 0
+    for count in _TOKENS.finditer(output.stdout):
+        reading.spend(None, float(count[1]) * (1000 if count[2] else 1), float(count[3]) * (1000 if count[4] else 1))
+        answered_up_to = count.end()
+    if costs := _COST.findall(output.stdout):
+        reading.spend(float(costs[-1]))
+    if errors := _FAILED_REQUEST.findall(output.stdout, answered_up_to):
+        reading.trouble = classify(errors[-1])
+    elif _NO_KEY in output.stdout and not answered_up_to:
+        reading.trouble = Trouble("login", _NO_KEY)
+    history = output.folder / _HISTORY
+    if history.exists():
+        answers = _RESPONSE.findall(history.read_text(encoding="utf-8", errors="replace"))
+        reading.text = re.sub(r"^ASSISTANT ", "", next(filter(None, reversed(answers)), ""), flags=re.M)
+    elif not reading.trouble:
+        reading.text = output.stdout
+    return reading
+
+
+def _retrying(line: str) -> Trouble | None:
+    if line.strip() == _NO_KEY:
+        return Trouble("login", _NO_KEY, is_final=True)
+    return classify(line) if _FAILED_REQUEST.match(line) else None
+
+
+CLI = Cli(
+    install="pipx install aider-chat",
+    login="set a valid key for its model, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
+    launch=_launch,
+    read=_read,
+    retrying=_retrying,
+    progress=lambda line: bool(_TOKENS.match(line)),
+)

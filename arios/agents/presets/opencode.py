@@ -1,0 +1,65 @@
+"""opencode."""
+
+import json
+import re
+
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at
+from arios.agents.trouble import Trouble, classify
+
+_NEVER = {"webfetch": "deny", "websearch": "deny", "external_directory": "deny"}
+_READ_ONLY = {"edit": "deny", "bash": "deny"}
+_EDITING = {"bash": {"git commit*": "deny", "git push*": "deny"}}
+_FAILED_REQUEST = re.compile(
+    r'timestamp=\S+ level=ERROR \S+ message="stream error".* small=false .*?error\.error="(.*)'
+)
+
+
+def _launch(job: Job) -> Launch:
+    argv = [
+        # Only its log tells of retries. A title saves the request that would make one up.
+        *("opencode", "run", "--format", "json", "--print-logs", "--log-level", "ERROR", "--title", "arios"),
+        # Approves what isn't denied: a question would end the run.
+        "--auto",
+        *option("--model", job.config.model),
+        *job.config.args,
+    ]
+    environment = {
+        "OPENCODE_PERMISSION": json.dumps(_NEVER | (_READ_ONLY if job.read_only else _EDITING)),
+        # The repository's configuration can name plugins and servers, which would run unasked.
+        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+    }
+    if "OPENCODE_CONFIG" not in job.environment:
+        instructions = [str(folder / "AGENTS.md") for folder in dict.fromkeys([job.root, job.project])]
+        environment["OPENCODE_CONFIG"] = job.write("opencode.json", json.dumps({"instructions": instructions}))
+    return Launch(argv, environment)
+
+
+def _read(output: Output) -> Reading:
+    reading = Reading()
+    for event in events(output.stdout):
+        if event.get("type") == "text":
+            reading.text, reading.trouble = text_at(event, "part", "text"), None
+        elif event.get("type") == "step_finish":
+            tokens = dig(event, "part", "tokens")
+            reading.spend(dig(event, "part", "cost"), dig(tokens, "input"), dig(tokens, "output"))
+            reading.spend(None, dig(tokens, "cache", "read"), dig(tokens, "reasoning"))
+            reading.spend(None, dig(tokens, "cache", "write"))
+        elif event.get("type") == "error":
+            message = f"{text_at(event, 'error', 'name')}: {text_at(event, 'error', 'data', 'message')}"
+            reading.trouble = classify(message, dig(event, "error", "data", "statusCode"))
+    return reading
+
+
+def _retrying(line: str) -> Trouble | None:
+    failed = _FAILED_REQUEST.match(line[:2000])
+    return classify(failed[1].removesuffix('"')) if failed else None
+
+
+CLI = Cli(
+    install="npm install -g opencode-ai",
+    login="run `opencode auth login`, or set a valid key for its provider",
+    launch=_launch,
+    read=_read,
+    retrying=_retrying,
+    progress=lambda line: line.startswith(('{"type":"step_', '{"type":"text"', '{"type":"tool_use"')),
+)
