@@ -1,7 +1,8 @@
 """What a log keeps of output past its head: the tail, and passages around alarming words in between."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from arios.process.redaction import CONTEXT, Redactor
 
@@ -10,8 +11,20 @@ _BLOCK_SIZE = 256 << 10
 _BEFORE, _AFTER = 1024, 3072
 # Each word has its own allowance, so that chatter about "errors" can't crowd out the one FAIL.
 _PASSAGES_PER_WORD = 24
+_PASSAGES_PER_LINE_FORM = 4
 _LOOKS_PER_BLOCK = 8
-_ALARMS = (b"FAIL", b"rror", b"ERR", b"not ok", b"Traceback", b"panic", b"fail", "✖".encode(), "●".encode())
+# Each word costs a pass over everything. The narrower ones are looked for only where their stem occurs.
+_ALARMS: dict[bytes, tuple[bytes, ...]] = {
+    b"FAIL": (),
+    b"rror": (b"Error", b"error:"),
+    b"ERROR": (),
+    b"not ok": (),
+    b"Traceback": (),
+    b"panic": (),
+    b"failed": (),
+    "✖".encode(): (),
+    "●".encode(): (),
+}
 _DIGITS = b"0123456789"
 
 
@@ -27,7 +40,8 @@ class Flood:
         self._dropped = 0
         self._kept_until = 0
         self._passages: list[bytes] = []
-        self._seen: dict[bytes, set[bytes]] = {word: set() for word in _ALARMS}
+        self._kept_words: Counter[bytes] = Counter()
+        self._kept_forms: Counter[bytes] = Counter()
 
     def add(self, data: bytes) -> None:
         if len(self._filling) + len(data) < _BLOCK_SIZE:
@@ -48,7 +62,8 @@ class Flood:
         before = self._previous[-CONTEXT:]
         data = b"".join((before, *self._blocks, self._filling))
         self._blocks.clear()
-        yield self._redactor.part(data, len(before) + max(0, self._kept_until - self._dropped), len(data))
+        for start in range(len(before) + max(0, self._kept_until - self._dropped), len(data), _BLOCK_SIZE):
+            yield self._redactor.part(data, start, start + _BLOCK_SIZE)
 
     def _drop(self, block: bytes) -> None:
         for position in sorted(self._alarms(block)):
@@ -58,20 +73,25 @@ class Flood:
         self._previous = block
 
     def _alarms(self, block: bytes) -> Iterator[int]:
-        for word, seen in self._seen.items():
-            # Looking for one byte is many times faster than for a word, and floods tend to use few.
-            if len(seen) >= _PASSAGES_PER_WORD or not all(byte in block for byte in word):
-                continue
-            end = 0
-            for _ in range(_LOOKS_PER_BLOCK):
-                if (position := block.find(word, end)) < 0:
-                    break
-                end = position + len(word)
-                before = block[max(0, position - 80) : position].rpartition(b"\n")[2]
-                line = (before + block[position : position + 80].partition(b"\n")[0]).translate(None, _DIGITS)
-                if line not in seen:
-                    seen.add(line)
-                    yield position
+        for stem, narrower in _ALARMS.items():
+            words = [word for word in (*narrower, stem) if self._kept_words[word] < _PASSAGES_PER_WORD]
+            if words and _occurs(stem, block):
+                for word in words:
+                    if word == stem or _occurs(word, block):
+                        yield from self._new_occurrences(word, block)
+
+    def _new_occurrences(self, word: bytes, block: bytes) -> Iterator[int]:
+        end = 0
+        for _ in range(_LOOKS_PER_BLOCK):
+            if (position := block.find(word, end)) < 0:
+                return
+            end = position + len(word)
+            before = block[max(0, position - 80) : position].rpartition(b"\n")[2]
+            form = (before + block[position : position + 80].partition(b"\n")[0]).translate(None, _DIGITS)
+            if self._kept_forms[form] < _PASSAGES_PER_LINE_FORM:
+                self._kept_forms[form] += 1
+                self._kept_words[word] += 1
+                yield position
 
     def _keep_passage(self, block: bytes, position: int) -> None:
         before = self._previous[-CONTEXT - _BEFORE :]
@@ -88,3 +108,21 @@ class Flood:
     def _gap(self, until: int) -> bytes:
         size = until - self._kept_until
         return f"\n[arios: {size:,} bytes of output left out here]\n".encode() if size > 0 else b""
+
+
+def _occurs(word: bytes, block: bytes) -> bool:
+    # Looking for one byte is many times faster than for a word, and floods tend to use few.
+    return all(byte in block for byte in word) and _fastest_search()(word, block)
+
+
+@cache
+def _fastest_search() -> Callable[[bytes, bytes], bool]:
+    """On ordinary text the C library takes less than half the time of `in`."""
+    try:
+        import ctypes
+    except ImportError:
+        return lambda word, block: word in block
+    memmem = ctypes.CDLL(None).memmem
+    memmem.argtypes = (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t)
+    memmem.restype = ctypes.c_void_p
+    return lambda word, block: memmem(block, len(block), word, len(word)) is not None

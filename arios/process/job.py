@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from arios.process.terminal import Terminal
 
 _READ_SIZE = 1 << 16
+_FLOOD_READ_SIZE = 1 << 18
 _WIDE_PIPE = 1 << 20
 # Linux refuses an argument over 128 kB, and a character takes up to four bytes.
 _LONGEST_ARGUMENT = 32_000
@@ -98,18 +99,27 @@ class Job:
 
     def stop(self, timed_out: bool = False) -> None:
         """Begins to stop it; `pump` sees that through. A command that has already ended keeps its exit code."""
-        if self._stop_by is None and self.link and not self.all_gone:
+        if not self.is_stopping and self.link and not self.all_gone:
             if self.exit_code is None:
                 self.timed_out, self.stopped = timed_out, not timed_out
             self._stop_by = time.monotonic() + STOP_PATIENCE
             self.link.ask_to_stop()
 
-    def abandon(self) -> None:
-        """Stops it after an error, without calling whatever may have raised that."""
-        self.transcript.stop_listening()
-        self.stop()
+    @property
+    def is_stopping(self) -> bool:
+        return self._stop_by is not None
+
+    def wait_until_gone(self) -> None:
         while not self.all_gone:
             self.pump(0.1)
+
+    def abandon(self) -> None:
+        """Stops it after an error, which may have come from a callback or in the middle of a keeper's report."""
+        self.transcript.stop_listening()
+        self.stop()
+        if self.link:
+            self.link.hang_up()
+        self.wait_until_gone()
 
     def outcome(self) -> Outcome:
         output = self._output.value()
@@ -178,16 +188,16 @@ class Job:
             os.close(fd)
 
     def _read(self, fd: int) -> int:
+        capture, lines = self._readers[fd]
         if self._terminal and fd == self._terminal.master:
             data = self._terminal.read()
         else:
             try:
-                data = os.read(fd, _READ_SIZE)
+                data = os.read(fd, _FLOOD_READ_SIZE if capture.size > _WIDE_PIPE else _READ_SIZE)
             except BlockingIOError:
                 return 0
         if not data:
             return 0
-        capture, lines = self._readers[fd]
         if capture.size <= _WIDE_PIPE < capture.size + len(data):
             _widen(fd)
         capture.add(data)
@@ -209,7 +219,7 @@ class Job:
             if report and report.exit_code is not None:
                 self.exit_code = report.exit_code
             self.all_gone = report is None or report.all_gone
-        if report is None and self.exit_code is None:
+        if report is None and self.exit_code is None and not self.is_stopping:
             self.exit_code = 128 + signal.SIGKILL
             self.transcript.write(b"\n[arios: the command was stopped, because its parent process was killed]\n")
         elif report and report.start_failure:

@@ -1,7 +1,7 @@
 """The keeper: the parent of every command, which outlives arios just long enough to stop them all.
 
-It runs as a script, with a socket to arios as its stdin, and starts with every run, so it imports only the cheapest
-modules of the standard library. As a subreaper it inherits every orphan: having no child proves that nothing is left.
+It is a process of its own, with a socket to arios as its stdin. One starts with every run, so it imports only the
+cheapest modules. As a subreaper it inherits every orphan: having no child proves that nothing is left.
 """
 
 import _socket
@@ -12,19 +12,17 @@ import select
 import sys
 import time
 
+from arios.process.descendants import Descendants, adopt_orphans
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Sequence
     from typing import Any
 else:
     import _signal as signal
 
-GRACE = 2.0
-KILL_PATIENCE = 5.0
 _PULSE_INTERVAL = 1.0
-_PR_SET_CHILD_SUBREAPER = 36
-_LINUX = sys.platform == "linux"
 
 
 def send(channel: _socket.socket, message: "Any", fds: "Sequence[int]" = ()) -> None:
@@ -51,86 +49,6 @@ def receive(channel: _socket.socket) -> "tuple[Any, list[int]]":
     if not body or len(body) < size:
         return None, []
     return marshal.loads(body), memoryview(rights[0][2]).cast("i").tolist() if rights else []
-
-
-def _kill(target: int, number: int) -> bool:
-    try:
-        os.kill(target, number)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
-
-
-def _descendants(session: int) -> "Iterator[tuple[int, int]]":
-    """Ids and process groups. The newest come first, and at once, to catch a process that keeps forking away."""
-    ours = {os.getpid(): True, 0: False}
-    if not _LINUX:
-        yield from _descendants_by_ps(session)
-        return
-    for name in reversed(os.listdir("/proc")):
-        if name.isdigit() and (pid := int(name)) != os.getpid():
-            parent, group = _parent_and_group(pid)
-            line = [pid]
-            while parent not in ours and parent not in line:
-                line.append(parent)
-                parent = _parent_and_group(parent)[0]
-            ours.update(dict.fromkeys(line, ours.get(parent, False)))
-            if ours[pid]:
-                yield pid, group
-
-
-def _parent_and_group(pid: int) -> tuple[int, int]:
-    try:
-        with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
-            fields = status.read(512).rpartition(b")")[2].split(None, 3)
-        return int(fields[1]), int(fields[2])
-    except (OSError, IndexError):
-        return 0, 0
-
-
-def _descendants_by_ps(session: int) -> "Iterator[tuple[int, int]]":
-    """Without subreapers, orphans can be told only by their session."""
-    import contextlib
-    import subprocess
-
-    listing = subprocess.check_output(["/bin/ps", "-A", "-o", "pid=,ppid=,pgid="], start_new_session=True)
-    rows = [[int(field) for field in line.split()] for line in listing.splitlines()]
-    ours = set()
-    for pid, _, _ in rows:
-        with contextlib.suppress(OSError):
-            if os.getsid(pid) == session:
-                ours.add(pid)
-    while children := {pid for pid, parent, _ in rows if parent in ours} - ours:
-        ours |= children
-    return ((pid, group) for pid, _, group in rows if pid in ours and pid != os.getpid())
-
-
-def _stop_descendants(session: int, told_group: int, are_gone: "Callable[[float], bool]") -> bool:
-    """TERM, a grace period, then KILL. `are_gone` may wait that many seconds. False if something can't be killed."""
-    for pid, group in list(_descendants(session)):
-        if group != told_group:  # many programs take a second TERM as "skip the clean-up"
-            _kill(pid, signal.SIGTERM)
-        _kill(pid, signal.SIGCONT)
-    kill_at = time.monotonic() + GRACE
-    while not are_gone(0.02 if time.monotonic() < kill_at else 0.002):
-        if time.monotonic() >= kill_at:
-            for pid, group in _descendants(session):
-                if group > 1 and group != os.getpgrp():
-                    _kill(-group, signal.SIGKILL)  # unlike a walk, this can't be outrun by forking
-                _kill(pid, signal.SIGKILL)
-        if time.monotonic() > kill_at + KILL_PATIENCE:
-            return False
-    return True
-
-
-def _reap(statuses: dict[int, int]) -> bool:
-    """Collects the children that have ended, and tells whether none is left."""
-    try:
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            statuses[ended[0]] = ended[1]
-    except ChildProcessError:
-        return True
-    return False
 
 
 def _find(program: bytes, environment: dict[bytes, bytes]) -> bytes:
@@ -175,13 +93,15 @@ class _Keeper:
     """Runs one command at a time. Reports are (exit code, whether nothing is left, errno and place of a bad start)."""
 
     def __init__(self, pulse: bytes) -> None:
+        self.adopts_orphans = adopt_orphans()
+        self.descendants = Descendants(os.getpid(), self.adopts_orphans)
         self.channel = _socket.socket(fileno=0)
         self.connected = True
         self.pulse = pulse
         self.next_pulse = 0.0
         self.environment: dict[bytes, bytes] = {}
         self.leader = 0
-        self.told_group = 0
+        self.may_linger = False
         self.must_stop = False
         self.wakeup, wakeup_writer = os.pipe()
         os.set_blocking(wakeup_writer, False)
@@ -211,7 +131,7 @@ class _Keeper:
                 return message, fds
             self.must_stop = True
             if message is None:
-                self.tell_group()
+                self.descendants.terminate_group(self.leader)
                 self.beat()
                 self.connected = False
                 self.poller.unregister(0)
@@ -228,35 +148,23 @@ class _Keeper:
             except OSError:
                 return  # an older pulse only makes resume more careful
 
-    def tell_group(self) -> None:
-        if self.leader and not self.told_group:
-            self.told_group = self.leader
-            _kill(-self.leader, signal.SIGTERM)
-
     def keep(self, request: "Any", fds: list[int]) -> bool:
         """Sees a command and its descendants to their end. False if one of them can't be killed."""
-        program, argv, cwd, environment, slots, on_terminal, may_linger, pulse = request
+        program, argv, cwd, environment, slots, on_terminal, self.may_linger, pulse = request
         if environment is not None:
             self.environment = environment
         if pulse != self.pulse:
             self.pulse = pulse
             self.beat()
-        self.must_stop, self.told_group, self.leader = False, 0, 0
+        self.must_stop = False
+        self.descendants = Descendants(os.getpid(), self.adopts_orphans)
         if not self.spawn(program, argv, cwd, {slot: fds[index] for slot, index in slots.items()}, on_terminal):
             return True
         while not self.must_stop:
-            self.listen(_PULSE_INTERVAL)
-            if self.are_gone():
+            if self.are_gone(_PULSE_INTERVAL):
                 return True
-            if not self.leader and not may_linger:
-                break
-        self.tell_group()
-
-        def are_gone(seconds: float) -> bool:
-            self.listen(seconds)
-            return self.are_gone()
-
-        return _stop_descendants(os.getpid(), self.told_group, are_gone)
+        self.descendants.terminate_group(self.leader)
+        return self.descendants.stop(self.are_gone)
 
     def spawn(self, program: bytes, argv: list[bytes], cwd: bytes, fds: dict[int, int], on_terminal: bool) -> bool:
         place = "cwd"
@@ -280,16 +188,17 @@ class _Keeper:
                 os.close(fd)
         return bool(self.leader)
 
-    def are_gone(self) -> bool:
-        """Reaps, and tells arios what is new."""
-        statuses: dict[int, int] = {}
-        gone = _reap(statuses)
-        if gone and not _LINUX:
-            gone = not any(_descendants(os.getpid()))
+    def are_gone(self, seconds: float) -> bool:
+        """Waits up to that long for news, and passes it on to arios."""
+        self.listen(seconds)
+        statuses, gone = self.descendants.reap()
         exit_code = None
         if self.leader in statuses:
             code = os.waitstatus_to_exitcode(statuses[self.leader])
             exit_code = code if code >= 0 else 128 - code
+            if not gone and not self.may_linger:
+                self.must_stop = True
+                self.descendants.terminate_group(self.leader)
             self.leader = 0  # from now on its id may be given to a stranger
         if gone or exit_code is not None:
             self.report(exit_code, gone, None)
@@ -302,24 +211,18 @@ class _Keeper:
             return  # arios is dead, as listen() is about to find
 
 
-def _become_subreaper() -> None:
-    if _LINUX:
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
-
-
-def _stand_behind(keeper: int) -> None:
+def _stand_behind(keeper: int, adopts_orphans: bool) -> None:
     """A command may stop or kill its parent. The keeper's own parent then wakes it, or inherits and ends the rest."""
     while os.WIFSTOPPED(status := os.waitpid(keeper, os.WUNTRACED)[1]):
         os.kill(keeper, signal.SIGCONT)
+    descendants = Descendants(keeper, adopts_orphans)
 
     def are_gone(seconds: float) -> bool:
         time.sleep(seconds)
-        return _reap({}) if _LINUX else not any(_descendants(keeper))
+        return descendants.reap()[1]
 
     if status:
-        _stop_descendants(keeper, 0, are_gone)
+        descendants.stop(are_gone)
 
 
 def main() -> None:
@@ -331,15 +234,10 @@ def main() -> None:
     for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
         signal.signal(number, signal.SIG_DFL if number in faults else lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    _become_subreaper()
+    adopts_orphans = adopt_orphans()
     if keeper := os.fork():
-        _stand_behind(keeper)
+        _stand_behind(keeper, adopts_orphans)
     else:
         os.setsid()
-        _become_subreaper()
         _Keeper(os.fsencode(pulse)).serve()
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

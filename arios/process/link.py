@@ -13,9 +13,16 @@ from typing import NamedTuple
 
 from arios.process import keeper
 from arios.process.command import Command
+from arios.process.descendants import GRACE, KILL_PATIENCE
 
 # How long a keeper can take to stop everything, with room for a loaded machine.
-STOP_PATIENCE = keeper.GRACE + keeper.KILL_PATIENCE + 10
+STOP_PATIENCE = GRACE + KILL_PATIENCE + 10
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(keeper.__file__)))
+# A bare stand-in for the top package, so that the keeper needs neither site-packages nor arios/__init__.py.
+_START_KEEPER = (
+    "import sys; top = sys.modules['arios'] = type(sys)('arios'); top.__path__ = [sys.argv.pop(1)]; "
+    "from arios.process.keeper import main; main()"
+)
 
 
 class Report(NamedTuple):
@@ -31,11 +38,12 @@ class KeeperLink:
         self._environment: dict[str, str] | None = None
         self._bash = os.path.abspath(shutil.which("bash") or "/bin/bash")
         self.alive = True
+        options = "-ISB" if sys.dont_write_bytecode else "-IS"
         with theirs:
             theirs.settimeout(None)
             try:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", keeper.__file__, _absolute(pulse), *map(str, hold_fds)],
+                    [sys.executable, options, "-c", _START_KEEPER, _PACKAGE, _absolute(pulse), *map(str, hold_fds)],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,

@@ -9,17 +9,7 @@ from urllib.parse import quote, quote_plus, unquote
 _SHORTEST = 6
 _SHORTEST_PART = 8
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_ENDINGS = (
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "PASSPHRASE",
-    "APIKEY",
-    "ACCESSKEY",
-    "SECRETKEY",
-    "PRIVATEKEY",
-)
+_SECRET_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "SECRETKEY", "PRIVATEKEY")
 _SECRET_WORDS = {
     *("KEY", "KEYS", "PASS", "PW", "PWD", "PAT", "AUTH", "AUTHORIZATION", "BEARER", "JWT", "COOKIE", "SALT"),
     *("CREDENTIAL", "CREDENTIALS", "CREDS", "SECRETS", "TOKENS", "PASSWORDS", "WEBHOOK", "DSN"),
@@ -77,11 +67,7 @@ def _is_secret(name: str, value: str) -> bool:
     marks = {word for word in words if word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS)}
     if not marks or name == "PWD" or name.startswith("GIT_CONFIG_KEY_"):
         return False
-    if (
-        words[-1] in _ABOUT_A_SECRET
-        and not (words[-1] == "URL" and "WEBHOOK" in marks)
-        and words[-2:] != ["SECRET", "ID"]
-    ):
+    if words[-1] in _ABOUT_A_SECRET and not name.upper().endswith(("WEBHOOK_URL", "SECRET_ID", "ACCESS_KEY_ID")):
         return False
     if marks <= {"KEY", "KEYS"} and "API" not in words and _HARMLESS_KEYS.intersection(words):
         return False

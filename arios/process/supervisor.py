@@ -56,6 +56,13 @@ class Supervisor:
         self._in_flight.append(job)
         try:
             self._follow(job)
+        except (Interrupted, OutOfTime):
+            try:
+                job.stop()
+                job.wait_until_gone()
+            finally:
+                self._release(job, reuse=shares_keeper and job.all_gone)
+            raise
         except BaseException:
             try:
                 job.abandon()
@@ -175,16 +182,18 @@ class Supervisor:
     def _follow(self, job: Job) -> None:
         timeout_at = time.monotonic() + job.command.timeout
         while not job.all_gone:
-            if job.exit_code is None:
+            left = timeout_at - time.monotonic()
+            if job.is_stopping:
+                job.pump(WAIT_SLICE)
+            elif job.exit_code is None:
                 self.check()
-                left = timeout_at - time.monotonic()
-                job.pump(min(left, WAIT_SLICE) if not job.timed_out else WAIT_SLICE)
+                job.pump(min(left, WAIT_SLICE))
                 if left <= 0 and job.exit_code is None:
                     job.stop(timed_out=True)
-            elif job.command.keep_running and not (job.timed_out or job.stopped):
+            elif job.command.keep_running:
                 return
             else:
-                job.pump(WAIT_SLICE)
+                job.stop()  # its keeper is at it already; this bounds the wait
 
     def _release(self, job: Job, reuse: bool) -> None:
         if job.link and job.link.alive and reuse:

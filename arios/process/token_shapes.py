@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-# A token starts a word, though perhaps just after an escaped line end or a percent-encoded character.
+# Prefixes that also occur inside words and base64 must start a word, or follow an escaped or encoded character.
+_AMBIGUOUS = (b"sk-", b"sk_", b"rk_", b"hf_", b"eyJ", b"AIza", b"ASIA")
 _WORD_START = rb"(?:(?<![A-Za-z0-9]%(p)s)|(?<=\\[nrt]%(p)s)|(?<=%%[0-9A-F]{2}%(p)s))"
 _HAS_DIGIT = rb"(?=[A-Za-z_.~+/-]{0,64}+\d)"
 _CREDENTIAL = rb"[\w.~+/-]{8,8192}+=*"
-_HEADER = rb"""["']?[:=] ?["']?(?i:bearer|basic|token) +(?P<secret>%s)""" % _CREDENTIAL
+_HEADER = rb"""["']?[:=] ?["']?(?i:bearer|basic|token) +(?!undefined\b)(?P<secret>%s)""" % _CREDENTIAL
 _BEARER = rb" (?:%s|(?=[A-Za-z]{20}))(?=[\w.~+/-]{12})(?P<secret>%s)" % (_HAS_DIGIT, _CREDENTIAL)
 _KEY_LABEL = rb"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
 # All up to its end line; or, if that never comes, the base64 that follows.
@@ -22,7 +23,8 @@ _TOKENS = {
     **dict.fromkeys((b"ghp_", b"gho_", b"ghu_", b"ghs_", b"ghr_"), rb"[A-Za-z0-9]{20}\w*"),
     b"github_pat_": rb"\w{20,}",
     b"glpat-": rb"[\w-]{20,}(?:\.\w{2}\.\w{9})?",
-    b"sk-": rb"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20}[\w-]*)",
+    b"sk-ant-": rb"[\w-]{16,}",
+    b"sk-": rb"(?:(?:proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20}[\w-]*)",
     **dict.fromkeys((b"AKIA", b"ASIA"), rb"[A-Z0-9]{16}(?![A-Za-z0-9])"),
     b"xox": rb"[abeoprs]-[A-Za-z0-9-]{10,}",
     b"xapp-": rb"\d-[A-Za-z0-9-]{10,}",
@@ -37,10 +39,11 @@ _TOKENS = {
     b"eyJ": rb"(?<![_-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
 }
 _SHAPES = {
-    **{prefix: _WORD_START % {b"p": re.escape(prefix)} + rest for prefix, rest in _TOKENS.items()},
+    **_TOKENS,
+    **{prefix: _WORD_START % {b"p": re.escape(prefix)} + _TOKENS[prefix] for prefix in _AMBIGUOUS},
     b"-----BEGIN ": _PRIVATE_KEY,
     b"hooks.slack.com/": rb"(?:services|workflows|triggers)/(?P<secret>[\w/]{20,})",
-    b"://": rb"""[^\s/:@"'<>]{0,256}+:(?P<secret>[^\s/"'<>?#]{1,512})@""",
+    b"://": rb"""[^\s/:@"'<>]{0,256}+:(?!\$?\{|\$[A-Z_]+@|%s@)(?P<secret>[^\s/"'<>?#]{1,512})@""",
     b"uthorization": _HEADER,
     b"Bearer": _BEARER,
     b"bearer": _BEARER,

@@ -1,0 +1,128 @@
+"""Finds and stops all that a keeper's commands started. Like the keeper, it imports only the cheapest modules."""
+
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Callable, Iterator
+else:
+    import _signal as signal
+
+GRACE = 2.0
+KILL_PATIENCE = 5.0
+_RESCAN_INTERVAL = 0.25
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> bool:
+    """Makes this process the parent of every orphan below it, where the system allows."""
+    if sys.platform != "linux":
+        return False
+    try:
+        import ctypes
+    except ImportError:
+        return False
+    return not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+class Descendants:
+    def __init__(self, session: int, adopts_orphans: bool) -> None:
+        self._session = session
+        self._adopts_orphans = adopts_orphans
+        self._told_groups: set[int] = set()
+
+    def reap(self) -> tuple[dict[int, int], bool]:
+        """The wait statuses of the children that have ended, and whether no descendant is left."""
+        statuses = {}
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                statuses[ended[0]] = ended[1]
+        except ChildProcessError:
+            return statuses, self._adopts_orphans or not any(self._find())
+        return statuses, False
+
+    def terminate_group(self, group: int) -> None:
+        """Only once, since many programs take a second TERM as "skip the clean-up"."""
+        if group not in self._told_groups:
+            self._told_groups.add(group)
+            _signal_group(group, signal.SIGTERM)
+            _signal_group(group, signal.SIGCONT)
+
+    def stop(self, are_gone: "Callable[[float], bool]") -> bool:
+        """TERM, a grace period, then KILL. `are_gone` may wait that many seconds. False if one can't be killed."""
+        kill_at = time.monotonic() + GRACE
+        next_scan = 0.0
+        while (now := time.monotonic()) < kill_at:
+            if now >= next_scan:
+                next_scan = now + _RESCAN_INTERVAL
+                for _, group in self._find():
+                    self.terminate_group(group)
+            if are_gone(0.02):
+                return True
+        while time.monotonic() < kill_at + KILL_PATIENCE:
+            for pid, group in self._find():
+                _signal_group(group, signal.SIGKILL)  # unlike a walk, this can't be outrun by forking
+                _signal(pid, signal.SIGKILL)
+            if are_gone(0.002):
+                return True
+        return False
+
+    def _find(self) -> "Iterator[tuple[int, int]]":
+        """Ids and process groups."""
+        return _find_in_proc() if self._adopts_orphans else _find_by_session(self._session)
+
+
+def _signal(target: int, number: int) -> None:
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return
+
+
+def _signal_group(group: int, number: int) -> None:
+    if group > 1 and group != os.getpgrp():
+        _signal(-group, number)
+
+
+def _find_in_proc() -> "Iterator[tuple[int, int]]":
+    """The newest come first, and at once, to catch a process that keeps forking away."""
+    ours = {os.getpid(): True, 0: False}
+    for name in reversed(os.listdir("/proc")):
+        if name.isdigit() and (pid := int(name)) != os.getpid():
+            parent, group = _parent_and_group(pid)
+            lineage = [pid]
+            while parent not in ours and parent not in lineage:
+                lineage.append(parent)
+                parent = _parent_and_group(parent)[0]
+            ours.update(dict.fromkeys(lineage, ours.get(parent, False)))
+            if ours[pid]:
+                yield pid, group
+
+
+def _parent_and_group(pid: int) -> tuple[int, int]:
+    try:
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as status:
+            fields = status.read(512).rpartition(b")")[2].split(None, 3)
+        return int(fields[1]), int(fields[2])
+    except (OSError, IndexError):
+        return 0, 0
+
+
+def _find_by_session(session: int) -> "Iterator[tuple[int, int]]":
+    """The session's members and their children. An orphan that has left the session is lost."""
+    import contextlib
+    import subprocess
+
+    with subprocess.Popen(["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="], stdout=subprocess.PIPE) as ps:
+        rows = [[int(field) for field in line.split()] for line in ps.communicate()[0].splitlines()]
+    ours = set()
+    for pid, _, _ in rows:
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == session:
+                ours.add(pid)
+    while children := {pid for pid, parent, _ in rows if parent in ours} - ours:
+        ours |= children
+    return ((pid, group) for pid, _, group in rows if pid in ours and pid not in (os.getpid(), ps.pid))
