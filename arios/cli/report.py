@@ -1,0 +1,86 @@
+"""`arios report`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arios.cli.common import examples, json_option, project_dir
+
+if TYPE_CHECKING:
+    from arios.schema.report import Report
+
+_FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".xml": "junit", ".sarif": "sarif", ".html": "html"}
+
+
+@click.command(
+    epilog=examples(
+        "arios report",
+        "arios report 20260114 --format html -o report.html",
+        "arios report --merge reports/* --expect 3 --format junit",
+    )
+)
+@click.argument("sources", nargs=-1, metavar="[RUN | FILE...]", type=click.Path(readable=False))
+@click.option(
+    "--format",
+    type=click.Choice(list(_FORMAT_BY_SUFFIX.values()), case_sensitive=False),
+    help="By default what the output file's name suggests, else markdown.",
+)
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
+@click.option("--merge", is_flag=True, help="Combine jobs' report files or folders, and exit with their verdict.")
+@click.option("--expect", type=click.IntRange(min=1), metavar="N", help="With --merge: fewer than N reports is red.")
+@json_option
+def report(
+    sources: tuple[str, ...], format: str | None, output: Path | None, merge: bool, expect: int | None, as_json: bool
+) -> None:
+    """Render a run (by default the latest), or many jobs' reports as one."""
+    from arios.reports.formats import render
+
+    if as_json and not output and format not in (None, "json"):
+        raise click.UsageError(f"--json and --format {format} both need stdout; drop one, or add -o FILE")
+    if merge and not sources:
+        raise click.UsageError("--merge needs the jobs' reports; name their files or folders")
+    if not merge and (expect or len(sources) > 1):
+        raise click.UsageError("--expect and several reports need --merge; add it, or name one run")
+
+    if merge:
+        from arios.reports.merge import merge_reports
+
+        merged, folder = merge_reports([Path(source) for source in sources], expect)
+        document: Report = merged
+    else:
+        document, folder = _stored_run(sources[0] if sources else None)
+
+    format = format or _FORMAT_BY_SUFFIX.get(output.suffix.lower() if output else "")
+    text = render(document, format or ("json" if as_json else "markdown"), folder)
+    if output:
+        _save(output, text)
+    if as_json or not output:
+        # As bytes, since every format is UTF-8 whatever the locale.
+        click.echo((render(document, "json") if output else text).encode(errors="replace"), nl=False)
+    if merge:
+        from arios.reports.github import publish_to_github
+
+        publish_to_github(document, None, sys.stderr)
+        click.get_current_context().exit(document.exit_code or 0)
+
+
+def _stored_run(run: str | None) -> "tuple[Report, Path]":
+    from arios.reports.files import ReportFiles
+    from arios.runner.history import History
+
+    with History(project_dir()) as history:
+        stored = history.report(run)
+        folder = history.folder(stored.run_id or "")
+    return ReportFiles(folder).marked(stored), folder
+
+
+def _save(path: Path, text: str) -> None:
+    from arios.schema.errors import InvalidInput
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="replace"))
+    except OSError as error:
+        raise InvalidInput(f"can't write {path}: {error.strerror}; name a writable file after -o") from error

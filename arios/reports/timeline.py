@@ -1,0 +1,180 @@
+"""Lays a run's steps, loops, checks and attempts out on one time axis."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Literal, NamedTuple
+
+from arios.reports.verdict import attempt_title, count, epoch, test_totals
+from arios.schema.report import Report, StepResult
+from arios.schema.results import CheckpointResult
+
+_MOST_UNFOLDED = 60
+_FEWEST_FOLDED = 4
+_MOST_FOLDED = 500
+_SHORTEST_PAUSE_SECONDS = 600.0
+_NARROWEST_BAR = 0.6
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    state: str
+
+
+class Bar(NamedTuple):
+    """In percent of the axis."""
+
+    left: float
+    width: float
+    state: str
+
+
+@dataclass
+class Row:
+    kind: Literal["step", "steps", "loop", "checkpoint", "check", "attempt", "undo"]
+    key: str  # stays the same while the run goes on, so that a live page can keep the row open
+    label: str
+    state: str
+    subject: Any
+    spans: Sequence[Span] = ()
+    note: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return sum(span.end - span.start for span in self.spans)
+
+
+@dataclass
+class Lane:
+    """A phase, or several uneventful ones."""
+
+    title: str
+    rows: list[Row] = field(default_factory=list)
+
+
+class Timeline:
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._now = time.time() if report.status == "running" else epoch(report.finished_at)
+        self.lanes = self._lanes()
+        spans = [span for lane in self.lanes for row in lane.rows for span in row.spans]
+        self._axis = _Axis([*spans, *self._span(report.started_at, report.started_at, "")], self._now)
+        self.seconds = self._axis.length
+        self.paused_seconds = self._axis.paused
+
+    def bars(self, row: Row) -> Iterator[Bar]:
+        for span in row.spans:
+            left, right = self._axis.percent(span.start), self._axis.percent(span.end)
+            yield Bar(
+                round(min(left, 100 - _NARROWEST_BAR), 2), round(max(right - left, _NARROWEST_BAR), 2), span.state
+            )
+
+    def _lanes(self) -> list[Lane]:
+        report = self._report
+        lanes: dict[str, Lane] = {}
+        loops: dict[str, list[Row]] = {}
+        for number, jump in enumerate(report.feedback_history):
+            label = {"retry": "Retry", "loop_back": f"Back to {jump.to_step}"}.get(jump.action, f"Over to {jump.agent}")
+            row = Row("loop", f"loop-{number}", label, "loop", jump, self._span(jump.at, jump.at, "loop"))
+            row.note = f"loop {jump.loop}"
+            loops.setdefault(jump.step_id, []).append(row)
+        for phase, steps in groupby(enumerate(report.steps), lambda entry: entry[1].phase):
+            lanes.setdefault(phase, Lane(phase)).rows += self._step_rows(list(steps), loops)
+        for number, result in enumerate(report.checkpoints):
+            phase = result.phase or ""
+            lanes.setdefault(phase, Lane(phase)).rows += self._checkpoint_rows(number, result)
+        undo = Lane("Undo")
+        for number, step in enumerate(report.rollback_steps):
+            spans = self._span(step.started_at, step.finished_at, step.status)
+            undo.rows.append(Row("undo", f"undo-{number}", step.step_id, step.status, step, spans, step.status))
+        return [lane for lane in [*lanes.values(), undo] if lane.rows]
+
+    def _step_rows(self, steps: Sequence[tuple[int, StepResult]], loops: dict[str, list[Row]]) -> Iterator[Row]:
+        def fold_key(entry: tuple[int, StepResult]) -> tuple[str, int] | None:
+            number, step = entry
+            uneventful = (
+                step.status in ("passed", "pending", "skipped") and len(step.tries) < 2 and step.id not in loops
+            )
+            crowded = len(self._report.steps) > _MOST_UNFOLDED
+            return (step.status, number // _MOST_FOLDED) if uneventful and crowded else None
+
+        for key, group in groupby(steps, fold_key):
+            entries = list(group)
+            if key and len(entries) >= _FEWEST_FOLDED:
+                yield self._folded_row(entries)
+                continue
+            for number, step in entries:
+                yield self._step_row(number, step)
+                yield from loops.get(step.id, [])
+
+    def _step_row(self, number: int, step: StepResult) -> Row:
+        spans: list[Span] = []
+        for one in step.tries:
+            unfinished = one is step.tries[-1] and step.status in ("running", "interrupted")
+            state = "passed" if one.passed else step.status if unfinished else "failed"
+            spans += self._span(one.started_at, one.finished_at or (None if unfinished else one.started_at), state)
+        agent = step.tries[-1].agent if step.tries else None
+        notes = [agent, f"{len(step.tries)} tries" if len(step.tries) > 1 else None]
+        return Row("step", f"step-{number}", step.id, step.status, step, spans, ", ".join(filter(None, notes)))
+
+    def _folded_row(self, entries: Sequence[tuple[int, StepResult]]) -> Row:
+        (start, first), (end, last) = entries[0], entries[-1]
+        spans: list[Span] = []
+        if first.tries and last.tries:
+            spans = self._span(first.tries[0].started_at, last.tries[-1].finished_at, first.status)
+        label, note = f"{first.id} … {last.id}", count(len(entries), "step")
+        return Row("steps", f"steps-{start}", label, first.status, range(start, end + 1), spans, note)
+
+    def _checkpoint_rows(self, number: int, result: CheckpointResult) -> Iterator[Row]:
+        state = "failed" if not result.passed else "flaky" if result.flaky else "passed"
+        spans = self._span(result.started_at, result.finished_at, state)
+        verified_at = moment = epoch(result.started_at)
+        verification = [Row("checkpoint", f"checkpoint-{number}", result.name, state, result, spans, "checkpoint")]
+        for index, check in enumerate(result.checks):
+            row = Row("check", f"check-{number}-{index}", check.name, check.status, check, note=test_totals(check))
+            if moment is not None and check.status != "skipped":
+                row.spans = [Span(moment, moment + check.duration_seconds, check.status)]
+                moment += check.duration_seconds
+            verification.append(row)
+        for index, attempt in enumerate(result.recovery.attempts if result.recovery else []):
+            if verified_at is not None and verified_at < (epoch(attempt.started_at) or 0):
+                yield from verification
+                verification = []
+            state = attempt_state(self._report, attempt.outcome, attempt.finished_at)
+            spans = self._span(attempt.started_at, attempt.finished_at, state)
+            note = state.replace("_", " ")
+            yield Row("attempt", f"attempt-{number}-{index}", attempt_title(attempt), state, attempt, spans, note)
+        yield from verification
+
+    def _span(self, started_at: str | None, finished_at: str | None, state: str) -> list[Span]:
+        start = epoch(started_at)
+        return [] if start is None else [Span(start, max(epoch(finished_at) or self._now or start, start), state)]
+
+
+def attempt_state(report: Report, outcome: str, finished_at: str | None) -> str:
+    return "running" if report.status == "running" and not finished_at else outcome
+
+
+class _Axis:
+    """Time without its long pauses, such as a night spent waiting for an approval, which would flatten every bar."""
+
+    def __init__(self, spans: Sequence[Span], end: float | None) -> None:
+        ordered = sorted([*spans, *([Span(end, end, "")] if end else [])])
+        longest = max(_SHORTEST_PAUSE_SECONDS, sum(span.end - span.start for span in ordered))
+        reached = ordered[0].start if ordered else 0.0
+        self._starts, self._offsets = [reached], [reached]
+        self.paused = 0.0
+        for span in ordered:
+            if span.start - reached > longest:
+                self.paused += span.start - reached
+                self._starts.append(span.start)
+                self._offsets.append(self._starts[0] + self.paused)
+            reached = max(reached, span.end)
+        self.length = reached - self._offsets[-1]
+
+    def percent(self, moment: float) -> float:
+        offset = self._offsets[bisect_right(self._starts, moment) - 1]
+        return 100 * (moment - offset) / self.length if self.length > 0 else 0.0
