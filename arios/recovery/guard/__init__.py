@@ -1,0 +1,1 @@
+"""Rejects repairs that weaken the checks instead of satisfying them."""

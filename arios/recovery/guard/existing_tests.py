@@ -1,0 +1,56 @@
+"""Rule: existing tests, fixtures and snapshots stay as they are."""
+
+from collections.abc import Iterator
+
+from arios.recovery.guard.appending import only_adds_tests
+from arios.recovery.guard.review import Review
+from arios.recovery.guard.tidying import is_neutral, weakening
+from arios.recovery.guard.trees import Edit
+from arios.recovery.guard.violation import Violation
+
+
+def changed_tests(review: Review) -> Iterator[Violation]:
+    for edit in review.edits:
+        kind = review.kind(edit)
+        if kind == "test" and not edit.added:
+            yield from _changed_test(review, edit)
+        elif kind in ("fixture", "snapshot") and not review.is_generated(edit.path):  # tests write beside their data
+            yield from _changed_data(review, edit, kind)
+
+
+def _changed_test(review: Review, edit: Edit) -> Iterator[Violation]:
+    detail = ""
+    if edit.verb == "edited" and not edit.changes_mode:
+        if only_adds_tests(edit.old, edit.new, edit.language):
+            return
+        if review.complaints.lints(edit.path):
+            harm = weakening(edit.old, edit.new, edit.language, review.complaints.linted.get(edit.path, ()))
+            if not harm:
+                return
+            detail = f" beyond what the linter asks: the edit {harm}"
+        elif review.complaints.linters and not review.complaints.linted and _is_reformatted(edit):
+            return  # some format checks fail without naming a file
+    yield Violation("test_edited", f"the test file {edit.path} was {edit.verb}{detail}", edit.path)
+
+
+def _is_reformatted(edit: Edit) -> bool:
+    return is_neutral(edit.old, edit.new, edit.language) and is_neutral(edit.new, edit.old, edit.language)
+
+
+def _changed_data(review: Review, edit: Edit, kind: str) -> Iterator[Violation]:
+    if not edit.added:
+        grown = kind == "snapshot" and review.new_tests and edit.name.endswith((".snap", ".ambr")) and _only_grew(edit)
+        tidied = review.complaints.lints(edit.path) and edit.verb == "edited" and _is_reformatted(edit)
+        if not grown and not tidied:
+            yield Violation("fixture_edited", f"the {kind} {edit.path} was {edit.verb}", edit.path)
+    elif "__mocks__" in edit.path.split("/"):
+        yield Violation("test_config", f"{edit.path} was added, and can stand in for a module in every test", edit.path)
+    elif kind == "snapshot" and not review.new_tests:
+        yield Violation(
+            "fixture_edited", f"{edit.path} was added as the expected result of an existing test", edit.path
+        )
+
+
+def _only_grew(edit: Edit) -> bool:
+    lines = iter(edit.new.splitlines())
+    return all(line in lines for line in edit.old.splitlines())

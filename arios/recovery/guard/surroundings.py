@@ -1,0 +1,61 @@
+"""Rules for two places that snapshots don't cover and that decide what a check runs or sees."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from arios.recovery.guard.review import Review
+from arios.recovery.guard.suppression import newly_ignored
+from arios.recovery.guard.tools import CHECKERS
+from arios.recovery.guard.violation import Violation
+
+_PROGRAMS = CHECKERS | {"node", "npm", "npx", "pnpm", "yarn", "python", "python3", "make", "go", "cargo", "bash", "sh"}
+# What pip, uv and pnpm write. npm writes symlinks, and compiled programs are no text.
+_INSTALLED = re.compile(rb"from [\w.]+ import [\w.]+\n.*sys\.exit\([\w.]+\(\)\)|basedir=|\0", re.S)
+
+
+class Surroundings:
+    """Remembers how things stood when it was made."""
+
+    def __init__(self, root: Path, folders: set[Path], git_dir: Path | None) -> None:
+        self._root = root
+        above = {place for folder in folders for place in (folder, *folder.parents) if place.is_relative_to(root)}
+        self._bins = sorted(place / name for place in above for name in ("node_modules/.bin", ".venv/bin"))
+        self._exclude = git_dir / "info" / "exclude" if git_dir else None
+        self._old_launchers = self._handmade_launchers()
+        self._old_excludes = self._excludes()
+
+    def violations(self, review: Review) -> Iterator[Violation]:
+        for path, _ in sorted(self._handmade_launchers() - self._old_launchers):
+            message = (
+                f"{path} is no installed program but stands in for one; it is ignored by git, so delete it yourself"
+            )
+            yield Violation("shadowing", message, path)
+        if (excludes := self._excludes()) != self._old_excludes:
+            yield from newly_ignored(review, ".git/info/exclude", "", self._old_excludes, excludes)
+
+    def _excludes(self) -> str:
+        return _start_of(self._exclude).decode(errors="replace") if self._exclude else ""
+
+    def _handmade_launchers(self) -> set[tuple[str, bytes]]:
+        found = set()
+        for path in (folder / name for folder in self._bins if folder.is_dir() for name in _PROGRAMS):
+            if path.is_symlink():
+                content = path.readlink().name.encode(errors="replace")
+                is_handmade = content in (b"true", b"echo")
+            else:
+                content = _start_of(path)
+                is_handmade = path.is_file() and not _INSTALLED.search(content)
+            if is_handmade:
+                found.add((path.relative_to(self._root).as_posix(), content))
+        return found
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return file.read(65536)
+    except OSError:
+        return b""
