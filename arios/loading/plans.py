@@ -1,17 +1,24 @@
 """Loads a plan of any format into the one plan model."""
 
+import os
 from pathlib import Path
 
 from arios.loading.consistency import check_consistency, check_step_count
 from arios.loading.documents import Document, open_document
 from arios.loading.problems import located, valid_unicode
+from arios.loading.step_list import as_native, is_step_list
 from arios.loading.validation import validate_document
 from arios.schema.plan import Plan
 
 
 def load_plan(path: str | Path, project: Path | None = None) -> Plan:
     """A relative `path` starts at the project, by default the current folder."""
-    file = (project or Path()) / path
+    project = (project or Path()).absolute()
+    file = project / path
+    if is_plan_md(file):
+        from arios.loading.planmd.importer import import_plan_md
+
+        return _check_imported(import_plan_md(Path(path), project), valid_unicode(str(path)))
     return plan_from_document(open_document(file, valid_unicode(str(Path(path)))), valid_unicode(file.stem))
 
 
@@ -25,15 +32,34 @@ def check_plan(plan: Plan) -> Plan:
     return check_consistency(plan, lambda path, message: located(f"plan `{plan.name}`", message, path=path))
 
 
+def is_plan_md(path: Path) -> bool:
+    return path.suffix.lower() in (".md", ".markdown") or os.path.isdir(path)
+
+
 def plan_from_document(document: Document, name: str = "plan") -> Plan:
-    steps = _written_steps(document.data)
-    check_step_count(len(steps), document.problem)
-    for step in steps:
+    data = document.data
+    check_step_count(len(_written_steps(data)), document.problem)
+    if isinstance(data, dict) and _is_workflow(data):
+        from arios.loading.workflow import import_workflow
+
+        return _check_imported(import_workflow(document, name), document.source)
+    if isinstance(data, dict) and is_step_list(data):
+        document = as_native(document, data)
+    for step in _written_steps(document.data):
         if isinstance(step, dict):
             step["source"] = document.source
     if isinstance(document.data, dict):
         document.data.setdefault("name", name)
     return check_consistency(validate_document(Plan, document), document.problem)
+
+
+def _is_workflow(data: dict[str, object]) -> bool:
+    return isinstance(data.get("agents"), list) and "phases" not in data
+
+
+def _check_imported(plan: Plan, source: str) -> Plan:
+    """Its phases and steps are not where the file has them, so problems name the file alone."""
+    return check_consistency(plan, lambda _, message: located(source, message))
 
 
 def _written_steps(data: object) -> list[object]:

@@ -1,0 +1,1 @@
+"""Imports GSD and ARIOS PLAN.md files."""
