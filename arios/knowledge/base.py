@@ -5,8 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from arios.knowledge.items import clip
 from arios.knowledge.search import Search
-from arios.knowledge.store import Store
+from arios.knowledge.store import Entry, Store
+from arios.schema.errors import InvalidInput
 
 if TYPE_CHECKING:
     from arios.knowledge.fixes import FixMemory
@@ -46,6 +48,20 @@ class KnowledgeBase:
         from arios.knowledge.fixes import FixMemory
 
         return FixMemory(self.store, self.redactor)
+
+    def require(self, knowledge_id: str) -> Entry:
+        if entry := self.store.get(knowledge_id):
+            return entry
+        nearest = [f"did you mean `{entry.id}`? " for entry in self.search.find(knowledge_id, 1, keywords_only=True)]
+        raise InvalidInput(
+            f"no item `{clip(knowledge_id, 80)}`; {''.join(nearest)}`arios knowledge list` shows them all"
+        )
+
+    def forget(self, knowledge_id: str) -> Entry:
+        entry = self.require(knowledge_id)
+        with self.store.writing():
+            self.store.delete("id = ?", entry.id)
+        return entry
 
     def learnings_for(self, text: str) -> "list[Learning]":
         """The few items that bear on a failure, for a debug prompt."""

@@ -35,11 +35,12 @@ def _lines(entry: Entry) -> Iterator[str]:
     yield clip(item["description"], 500)
     if (trust := trust_of(item)) < 1:
         yield f"Warning: trust {trust:.2f}. This has failed before; don't follow it blindly."
-    if entry.kind in ("fix", "skill") and entry.runnable is None:
+    if entry.is_untrusted:
         yield "Warning: imported, and not trusted here."
     learnings = [list(_learning_lines(learning)) for learning in reversed(learnings_of(item)[-_SHOWN_LEARNINGS:])]
     yield from learnings[0] if learnings else []
-    if actions := item.get("action_sequence"):
+    # A runbook's text holds its actions, in their context.
+    if entry.kind != "runbook" and (actions := item.get("action_sequence")):
         yield "Actions:"
         yield "\n".join(f"  - {as_text(action)}" for action in actions)[:1200]
     for lines in learnings[1:]:

@@ -22,6 +22,7 @@ _NEAR = 0.2
 _RELEVANT = 0.4
 """Cosine similarities: below the first, texts are unrelated; from the second, one is worth a place in a prompt."""
 _TELLING_LENGTH = 9
+_PREFIX_LENGTH = 6
 # Every failure's text has some of these, so sharing them shows nothing.
 _COMMONPLACE = frozenset(
     """check checkpoint checks code command default error errors exit exited expected fail failed failing fails failure
@@ -34,11 +35,14 @@ class Search:
         self._store = store
         self._notify = notify
 
+    @property
+    def is_semantic(self) -> bool:
+        return self._embeddings is not None
+
     def find(self, text: str, limit: int, *, keywords_only: bool = False) -> list[Entry]:
         """The best matches, best first."""
         depth = max(limit, _CANDIDATES)
-        terms = query_terms(text)
-        by_words = self._matching(terms, depth) or self._matching([term for term in terms if term[2:]], depth, "*")
+        by_words = self._matching([self._widened(term) for term in query_terms(text)], depth)
         by_meaning = {} if keywords_only else self._similar(text, depth)
         found = self._store.numbered(_fuse(by_words, list(by_meaning))[:limit])
         named = self._store.get(text.strip())
@@ -47,7 +51,7 @@ class Search:
     def relevant(self, text: str, limit: int) -> list[Entry]:
         """The best matches among those that share more with `text` than a stray word."""
         terms = query_terms(text)
-        by_words = self._matching(terms, _CANDIDATES)
+        by_words = self._matching([f'"{term}"' for term in terms], _CANDIDATES)
         by_meaning = self._similar(text, _CANDIDATES)
         telling = [term for term in terms if term not in _COMMONPLACE and len(term) > 1 and not term.isdigit()]
         shared = self._shared_words(telling, by_words)
@@ -56,12 +60,19 @@ class Search:
         kept = [number for number in ranked if shared[number] >= needed or by_meaning.get(number, 0) >= _RELEVANT]
         return self._store.numbered(kept[:limit])
 
-    def _matching(self, terms: list[str], limit: int, suffix: str = "") -> list[int]:
-        if not terms:
+    def _widened(self, term: str) -> str:
+        """A word that no item holds may be short for one, or another form of it: "auth", "configuration"."""
+        is_word = len(term) > 2 and term.isalpha()
+        if is_word and not self._store.query("SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT 1", f'"{term}"'):
+            return f'"{term[:_PREFIX_LENGTH]}"*'
+        return f'"{term}"'
+
+    def _matching(self, phrases: list[str], limit: int) -> list[int]:
+        if not phrases:
             return []
         rows = self._store.query(
             "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY bm25(keywords, 3, 1, 1) LIMIT ?",
-            " OR ".join(f'"{term}"{suffix}' for term in terms),
+            " OR ".join(phrases),
             limit,
         )
         return [number for (number,) in rows]

@@ -10,7 +10,7 @@ from arios.knowledge.items import digest
 from arios.process.text import plain_text
 from arios.schema.results import CheckpointResult, CheckResult, Failure
 
-_LONGEST_LINE = 1000
+_LONGEST_LINE = 500
 _WHOLE_OUTPUT = 3000
 """An output tail longer than this may have been cut, at a point that moves with the length of its paths."""
 _LAST_LINES = 15
@@ -66,12 +66,12 @@ class Masker:
         self._elsewhere = re.compile(rf"(?<![\w.])/(?:{_SYSTEM_FOLDERS}|{tops})/(?:{_PATH_PART}+/)*")
 
     def line(self, text: str) -> str:
-        text = self._project.sub("", text)[:_LONGEST_LINE]
+        text = self._project.sub("", text[: _LONGEST_LINE * 4])
         text = self._elsewhere.sub("<folder>/", self._temporary.sub("<temporary>", text))
         for pattern, mask in _VOLATILE:
             text = pattern.sub(mask, text)
         # Runners pad their banners and columns to a width that depends on the rest of the line.
-        return " ".join(re.sub(r"([=_⎯─.-])\1{2,}", " ", text).split())
+        return " ".join(text.strip("=_⎯─- \t").split())[:_LONGEST_LINE]
 
     def lines(self, text: str) -> list[str]:
         return [masked for line in plain_text(text).splitlines() if (masked := self.line(line))]

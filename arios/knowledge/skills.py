@@ -28,11 +28,12 @@ def approve(knowledge: KnowledgeBase, plan: Plan, report: Report) -> Entry:
     task = redactor.text(task_of(plan, report))
     exact = plan_data(plan)
     shareable = redactor.document(exact)
+    digest = plan_digest(plan, task)
     record = {
         "task": task,
         "plan": shareable,
         "replayable": shareable == exact,
-        "plan_digest": plan_digest(plan, task),
+        "plan_digest": digest,
         "run_id": report.run_id,
     }
     key = task_key(task)
@@ -40,10 +41,10 @@ def approve(knowledge: KnowledgeBase, plan: Plan, report: Report) -> Entry:
         make_id("skill", task, key), task, [describe_step(step, redactor) for step in steps[:_LISTED_STEPS]]
     )
     with store.writing():
-        if failed := run_that_failed(store, record["plan_digest"]):
+        if failed := run_that_failed(store, digest):
             raise InvalidInput(f"this plan has since failed, in run {failed}; run it to a green end, then approve it")
         known = store.get(item["knowledge_id"])
-        if known and known.kind == "skill" and known.item[SKILL].get("plan_digest") == record["plan_digest"]:
+        if known and known.kind == "skill" and known.item[SKILL].get("plan_digest") == digest:
             item = known.item | {"action_sequence": item["action_sequence"]}
         item[SKILL] = {"successes": 1, "failures": 0} | item.get(SKILL, {}) | record | {"failures_in_a_row": 0}
         entry = Entry(item, "skill", key, exact)

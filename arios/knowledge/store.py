@@ -70,6 +70,10 @@ class Entry(NamedTuple):
     def id(self) -> str:
         return str(self.item["knowledge_id"])
 
+    @property
+    def is_untrusted(self) -> bool:
+        return self.kind in ("fix", "skill") and self.runnable is None
+
 
 class Store:
     """Opened on first use. Reading a store that doesn't exist creates nothing."""
@@ -105,6 +109,9 @@ class Store:
         columns = "document, kind, lookup, runnable"
         rows = self.query(f"SELECT {columns} FROM items WHERE {condition} ORDER BY {order}", *parameters)
         return [Entry(json.loads(row[0]), row[1], row[2], row[3] and json.loads(row[3])) for row in rows]
+
+    def of_kind(self, kind: str | None) -> list[Entry]:
+        return self.entries("kind = coalesce(?, kind)", kind)
 
     def get(self, knowledge_id: str) -> Entry | None:
         return next(iter(self.entries("id = ?", knowledge_id.encode(errors="replace").decode())), None)

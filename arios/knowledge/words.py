@@ -50,4 +50,6 @@ def _with_parts(word: str) -> list[str]:
         return []
     is_compound = word.isascii() and not word[1:].islower() and not word.isupper()
     parts = _IDENTIFIER_PART.findall(word) if is_compound else []
-    return [part.casefold() for part in [word, *(parts if len(parts) > 1 else [])]]
+    words = [part.casefold() for part in [word, *(parts if len(parts) > 1 else [])]]
+    # Porter's stemmer makes "deploi" of "deploy", but "deploy" of "deployment".
+    return [word[: word.rindex("ment")] if word.endswith(("yment", "yments")) else word for word in words]

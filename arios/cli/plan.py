@@ -1,0 +1,60 @@
+"""`arios plan`."""
+
+from pathlib import Path
+
+import click
+
+from arios.cli.common import examples, json_option, print_json, project_dir
+
+
+@click.command(epilog=examples('arios plan "Add a /health route" -o health.toml --agent claude'))
+@click.argument("task")
+@click.option(
+    "-o", "--output", required=True, metavar="FILE", type=click.Path(path_type=Path), help="A .toml, .yaml or .json."
+)
+@click.option("--agent", metavar="NAME", help="The agent that plans: a preset, or one from arios.toml.")
+@click.option("--agent-command", metavar="CMD", help="Any program that speaks the agent protocol.")
+@click.option("--fresh", is_flag=True, help="Ask the agent even if there is a skill for this task.")
+@json_option
+def plan(task: str, output: Path, agent: str | None, agent_command: str | None, fresh: bool, as_json: bool) -> None:
+    """Write a plan for TASK from what arios has learned, without running it."""
+    import shlex
+
+    from arios.loading.validation import validate_model
+    from arios.process.redaction import Redactor
+    from arios.reports.terminal import safe_line
+    from arios.runner.planning import make_plan
+    from arios.schema.config import RunOptions
+    from arios.schema.report import SCHEMA_VERSION
+
+    redactor = Redactor()
+
+    def say(message: str, to_stderr: bool = True) -> None:
+        click.echo(safe_line(redactor.text(message)), err=to_stderr)
+
+    flags = {"agent": [agent] if agent else [], "agent_command": agent_command}
+    planned = make_plan(task, project_dir(), output, validate_model(RunOptions, flags, "options"), say, not fresh)
+    for warning in planned.warnings:
+        say(f"warning: {warning}")
+    for error in planned.errors:
+        say(f"arios: {error}")
+    exit_code = 0 if planned.plan else 1
+    if as_json:
+        document = {
+            "schemaVersion": SCHEMA_VERSION,
+            "status": "failed" if exit_code else "passed",
+            "reason": planned.reason,
+            "exitCode": exit_code,
+            "errors": planned.errors,
+            "warnings": planned.warnings,
+            "path": None if exit_code else str(output),
+            "skill": planned.skill,
+            "knowledge": planned.knowledge,
+            "usage": {"agentCalls": planned.agent_calls, "costUsd": planned.cost_usd},
+            "plan": planned.plan,
+        }
+        print_json(redactor.document(document))
+    elif planned.plan:
+        origin = f", from the verified skill {planned.skill}" if planned.skill else ""
+        say(f"Saved {output}{origin}. Read it, then run: arios execute {shlex.quote(str(output))}", to_stderr=False)
+    click.get_current_context().exit(exit_code)
