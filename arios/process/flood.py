@@ -21,9 +21,6 @@ _ALARMS: dict[bytes, tuple[bytes, ...]] = {
     b"not ok": (),
     b"Traceback": (),
     b"panic": (),
-    b"failed": (),
-    "✖".encode(): (),
-    "●".encode(): (),
 }
 _DIGITS = b"0123456789"
 
