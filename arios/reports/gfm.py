@@ -10,7 +10,7 @@ _TOKEN = re.compile(
     (?<!`)`(?P<span>[^`]{1,1000})`(?!`)
     # No escape stops GitHub from turning these into mentions, links and emoji; a code span does.
     | (?P<live>@[\w/.-]*\w | (?:https?://|ftp://|www\.)[^\s`]* | (?:\#|\bGH-)\d+ | (?<![\w:]):[\w+-]{1,40}:(?!:))
-    | [\\`*\[\]<>|~$] | &(?=\#?\w+;) | (?<![^\W_])_ | _(?![^\W_])
+    | (?P<inner>(?<=[^\W_])_(?=[^\W_])) | [\\`*_\[\]<>|~$] | &(?=\#?\w+;)
     """,
     re.VERBOSE | re.IGNORECASE,
 )
@@ -32,6 +32,8 @@ def prose(text: str) -> str:
 
     def inert(match: re.Match[str]) -> str:
         nonlocal span_end
+        if match["inner"] and match.start() != span_end and not _TOKEN.match(match.string, match.end()):
+            return "_"  # inside a word it means nothing, and names stay searchable
         if not (content := match["span"] or match["live"]):
             return _ENTITIES.get(match[0]) or f"\\{match[0]}"
         # Two spans that touch would read as one run of backticks.

@@ -79,7 +79,6 @@ def template_environment(loader: BaseLoader) -> Environment:
     environment.globals.update(
         words=verdict,
         jobs_of=problems.jobs_of,
-        attempt_state=timeline.attempt_state,
         version=__version__,
         stylesheet=Markup(_stylesheet()),
         policy=content_security_policy(),

@@ -98,7 +98,7 @@ def _test_case(case: _Case, suite: str) -> str:
         message = _attribute(shorten(describe(first), 500))
         body = f'<failure message="{message}" type="{first.category}">{_text(details)}</failure>'
     elif case.skipped:
-        body = f'<skipped message="{_attribute(case.skipped)}"/>'
+        body = f"<skipped>{_text(case.skipped)}</skipped>"
     if case.output:
         body += f"<system-out>{_text(case.output)}</system-out>"
     start = f'    <testcase classname="{suite}" name="{_attribute(case.name)}" time="{case.seconds:.3f}"'

@@ -49,7 +49,7 @@ def json_schema(name: str) -> Schema:
         case "config":
             return _input_file(Settings)
         case "request":
-            return _generate(AgentRequest, "serialization")
+            return _request()
         case "reply":
             return _reply()
     raise InvalidInput(f"there is no schema {name!r}; choose report, plan, checkpoint, config, request or reply")
@@ -77,6 +77,14 @@ def _plan() -> Schema:
     return schema
 
 
+def _request() -> Schema:
+    schema = _generate(AgentRequest, "serialization")
+    for name in ("CheckpointConfig", "Check"):
+        table = schema["$defs"][name]
+        table["properties"] = _in_both_spellings(table["properties"])
+    return schema
+
+
 def _reply() -> Schema:
     schema = _generate(AgentReply, "validation")
     keys = sorted({spelling for key in _NOT_IN_A_REPLY for spelling in (key, to_snake(key))})
@@ -95,17 +103,18 @@ def _input_file(model: type[BaseModel]) -> Schema:
 def _as_written(schema: Schema) -> Schema:
     """Widens a schema to the ways in which people may write it."""
     for table in (schema, *schema.get("$defs", {}).values()):
-        table["properties"] = {
-            spelling: _with_bare_values(key, field)
-            for key, field in table["properties"].items()
-            for spelling in (to_snake(key), key)
-        }
+        fields = {key: _with_bare_values(key, field) for key, field in table["properties"].items()}
+        table["properties"] = _in_both_spellings(fields)
         if kinds := _KINDS.get(table["title"]):
             given = {"type": ["string", "boolean"], "minLength": 1}
             # Under `then`, type generators leave the rule alone rather than making a union of it.
             table["if"] = {"type": "object"}
             table["then"] = {"oneOf": [{"required": [kind], "properties": {kind: given}} for kind in kinds]}
     return schema
+
+
+def _in_both_spellings(fields: Schema) -> Schema:
+    return {spelling: field for key, field in fields.items() for spelling in (to_snake(key), key)}
 
 
 def _with_bare_values(key: str, field: Schema) -> Schema:

@@ -143,19 +143,14 @@ class Timeline:
             if verified_at is not None and verified_at < (epoch(attempt.started_at) or 0):
                 yield from verification
                 verification = []
-            state = attempt_state(self._report, attempt.outcome, attempt.finished_at)
-            spans = self._span(attempt.started_at, attempt.finished_at, state)
-            note = state.replace("_", " ")
-            yield Row("attempt", f"attempt-{number}-{index}", attempt_title(attempt), state, attempt, spans, note)
+            spans = self._span(attempt.started_at, attempt.finished_at or attempt.started_at, attempt.outcome)
+            key, note = f"attempt-{number}-{index}", attempt.outcome.replace("_", " ")
+            yield Row("attempt", key, attempt_title(attempt), attempt.outcome, attempt, spans, note)
         yield from verification
 
     def _span(self, started_at: str | None, finished_at: str | None, state: str) -> list[Span]:
         start = epoch(started_at)
         return [] if start is None else [Span(start, max(epoch(finished_at) or self._now or start, start), state)]
-
-
-def attempt_state(report: Report, outcome: str, finished_at: str | None) -> str:
-    return "running" if report.status == "running" and not finished_at else outcome
 
 
 class _Axis:
