@@ -65,7 +65,9 @@ class FixMemory:
             "agent": self._redactor.text(agent),
         }
         fix_id = make_id("fix", "", [signature, self._redactor.document(list(map(step_action, steps)))])
-        description = clip(f"Verified fix for: {clip(self._redactor.text(summary), 300)} {diagnosis}", 800)
+        description = clip(f"Verified fix for: {clip(self._redactor.text(summary), 300)} | {diagnosis}", 800).rstrip(
+            " |"
+        )
         item = new_item(fix_id, description, [describe_step(step, self._redactor) for step in steps])
         with self._store.writing():
             if known := self._store.get(fix_id):

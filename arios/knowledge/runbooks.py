@@ -14,7 +14,8 @@ from arios.knowledge.store import Entry, Store
 from arios.loading.documents import SUFFIXES, display_path, read_text
 from arios.schema.errors import InvalidInput
 
-MOST_SECTIONS = 10_000
+MOST_CHARACTERS = 1_000_000
+MOST_SECTIONS = 5_000
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n[\w-]+:.*?\n---[ \t]*\n", re.DOTALL)
 
@@ -54,7 +55,9 @@ def _note(text: str) -> Item:
 def _read(knowledge: KnowledgeBase, path: Path, source: str) -> list[Item]:
     if path.suffix.lower() in SUFFIXES:
         raise InvalidInput(f"{source}: is not Markdown; for a catalog of items, use `arios knowledge import`")
-    text = _FRONT_MATTER.sub("", knowledge.redactor.text(read_text(path, source)), count=1)
+    if len(text := read_text(path, source)) > MOST_CHARACTERS:
+        raise InvalidInput(f"{source}: is longer than the {MOST_CHARACTERS:,} characters of a runbook; split it up")
+    text = _FRONT_MATTER.sub("", knowledge.redactor.text(text), count=1)
     lines = text.split("\n")
     items: dict[str, Item] = {}
     for section in _sections(MarkdownIt().disable("inline").parse(text), len(lines)):

@@ -25,7 +25,7 @@ _VOLATILE = [
         (r"\b(?:mon|tue|wed|thu|fri|sat|sun),? (?:\w{3} +\d\d?|\d\d? \w{3})\b", "<time>"),
         (r"(?<![\w:.])\d\d?:\d\d:\d\d(?:[.,]\d+)?(?: ?[ap]m\b)?", "<time>"),
         (r"(?<![\d.])1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)", "<time>"),
-        (rf"(?<![\w.])(?:\d+[hm] ?)*\d+(?:\.\d+)? ?{_TIME_UNIT}\b", "<duration>"),
+        (rf"(?<![\w.])(?:\d\d?[hm] ?){{0,2}}\d+(?:\.\d+)? ?{_TIME_UNIT}\b", "<duration>"),
         (r"\b(duration\w*|elapsed\w*|took|time)\b[\"':= ]+\d[\d.]*", r"\1 <duration>"),
         (r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", "<id>"),
         (r"\b0x[0-9a-f]{6,}", "<address>"),
@@ -108,4 +108,9 @@ def _evidence(check: CheckResult, masker: Masker, hung: bool) -> list[str]:
         lines = [re.sub(r"\d+", "0", line) for line in lines]
     if len(check.output) > _WHOLE_OUTPUT:
         lines = [line for line in lines[1:] if _TELLING.search(line)][-_LAST_LINES:] or lines[-_LAST_LINES:]
-    return [str(check.exit_code), *masker.lines(check.error or ""), *sorted(set(lines))]
+    # Of a check that fails in silence, only its command says anything.
+    return [
+        str(check.exit_code),
+        *masker.lines(check.error or ""),
+        *sorted(set(lines or masker.lines(check.command or ""))),
+    ]

@@ -1,5 +1,6 @@
 """Plans that a person approved after a green run, kept for reuse."""
 
+from collections.abc import Collection
 from typing import Any
 
 from arios.knowledge.base import KnowledgeBase
@@ -14,8 +15,11 @@ from arios.schema.report import Report
 _LISTED_STEPS = 50
 
 
-def approve(knowledge: KnowledgeBase, plan: Plan, report: Report) -> Entry:
-    """Makes the plan of a green run the skill for its task, in place of any earlier one."""
+def approve(knowledge: KnowledgeBase, plan: Plan, report: Report, variables: Collection[str] = ()) -> Entry:
+    """Makes the plan of a green run the skill for its task, in place of any earlier one.
+
+    `variables` names those that the run had. Their values are not kept, as they may be secret or for that run alone.
+    """
     if not report.success:
         raise InvalidInput(
             f"run {report.run_id} is {report.status}, and only a green run can be approved; fix and rerun"
@@ -34,6 +38,7 @@ def approve(knowledge: KnowledgeBase, plan: Plan, report: Report) -> Entry:
         "plan": shareable,
         "replayable": shareable == exact,
         "plan_digest": digest,
+        "variables": sorted(set(variables) - set(plan.vars)),
         "run_id": report.run_id,
     }
     key = task_key(task)

@@ -1,6 +1,6 @@
 """`arios plan`: reuses a verified skill, or has a read-only agent write a plan. Nothing here runs one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,7 +96,7 @@ class _Planner:
                 why = "its last run failed"
             else:
                 try:
-                    self._accept(plan_from_data(skill.runnable, "its plan"))
+                    self._accept(plan_from_data(skill.runnable, "its plan"), skill.item[SKILL].get("variables", []))
                 except InvalidInput as error:
                     why = error.messages[0]
                 else:
@@ -146,17 +146,18 @@ class _Planner:
             raise InvalidInput(agent_error or 'the reply holds no valid JSON object with "phases" or "steps"')
         return plan_from_data({key: value for key, value in data.items() if key not in _NOT_OF_THE_PLAN}, "the plan")
 
-    def _accept(self, plan: Plan) -> None:
+    def _accept(self, plan: Plan, variables: Sequence[str] = ()) -> None:
         """Makes `plan` the result, or raises InvalidInput with what is wrong with it."""
         if not any(plan.iter_steps()):
             raise InvalidInput("the plan has no steps; add those that do the task")
         if failed := run_that_failed(self.knowledge.store, plan_digest(plan, self.knowledge.redactor.text(self.task))):
             raise InvalidInput(f"this very plan has just failed, in run {failed}; change what its steps do")
-        warnings = prepare_plan(plan, self.location.project, options=self.options).plan.warnings
+        warnings = prepare_plan(plan, self.location.project, dict.fromkeys(variables, ""), self.options).plan.warnings
         data = {"name": plan.name, "task": None} | plan_data(plan) | {"task": self.task}
         if plan.name == "plan":
             del data["name"]
         warnings = [*warnings, *self._drop_unknown_sources(data)]
+        warnings += [f"this plan was verified with --var {name}=..., so give that again" for name in variables]
         if not plan.phases[-1].checkpoint:
             warnings.append("no checkpoint follows the last step, so a run of this plan can't be verified")
         plan_text(data, self.destination)

@@ -32,6 +32,7 @@ class SkillRecord(_Runnable):
     task: str = Field(min_length=1)
     plan: dict[str, Any]
     plan_digest: str = Field("", description="By which a run is known to be of this plan.")
+    variables: list[str] = Field([], description="Those that the run was given with `--var`.")
     run_id: str | None = None
 
 

@@ -119,15 +119,17 @@ def test_a_plan_that_just_failed_is_never_handed_back(project, knowledge):
 
 
 def test_an_imported_skill_is_reused_only_with_trust(project, knowledge, other):
-    skill = plan_of({"agent": "default", "input": "greet"}, task=TASK)
-    approve(other, skill, report_of(skill))
+    skill = plan_of({"agent": "default", "input": "greet {{vars.who}}"}, task=TASK)
+    approve(other, skill, report_of(skill), variables=["who"])
     load(knowledge, export_items(other))
     notices = []
     with pytest.raises(Blocked, match="--agent"):
         plan(project, notify=notices.append)
     assert "--trust" in notices[0]
     load(knowledge, export_items(other), trust=True)
-    assert plan(project).skill
+    reused = plan(project)
+    assert reused.skill
+    assert "--var who=" in reused.warnings[0]
     assert plan(project, replying(project, GOOD), reuse=False).agent_calls == 1
 
 

@@ -89,6 +89,14 @@ def test_ignores_order_warnings_and_output_that_was_understood():
     assert signature(output="b broke\na broke") == signature(output="a broke\nb broke")
 
 
+def test_silent_checks_differ_by_their_commands():
+    def silent(command):
+        check = CheckResult(name="test", status="failed", exit_code=1, command=command)
+        return failure_signature(CheckpointResult(passed=False, checks=[check]), HERE)
+
+    assert silent("test -f a") != silent("test -f b")
+
+
 def test_ignores_where_a_long_output_was_cut():
     output = "".join(f"compiling unit {number}\n" for number in range(400)) + "fatal: no licence\n"
     assert signature(output=output[-4000:]) == signature(output=output[-3900:])
