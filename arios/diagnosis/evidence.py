@@ -49,7 +49,7 @@ class Evidence:
 
     def add(self, finding: Finding) -> None:
         finding.message = _shortened(finding.message.strip(), LONGEST_MESSAGE)
-        finding.test = finding.test and _shortened(finding.test, _LONGEST_TEST_ID)
+        finding.test = _shortened(finding.test, _LONGEST_TEST_ID) if finding.test else None
         finding.frames = [frame for frame in finding.frames if self.paths.may_be_source(frame.path)][:_MOST_FRAMES]
         finding.folder = self.paths.folder
         kind = (finding.basis, finding.warning)
@@ -58,10 +58,6 @@ class Evidence:
             self._seen.add(key)
             self._kept[kind] += 1
             self.findings.append(finding)
-
-    def last_crash(self) -> Finding | None:
-        """The latest crash of the test run in progress that its runner has not claimed."""
-        return next((found for found in self.findings[self._run_start :][::-1] if found.basis == "printed"), None)
 
     def record(self, test: str, verdict: Verdict) -> None:
         test = _shortened(test, _LONGEST_TEST_ID)
@@ -73,8 +69,10 @@ class Evidence:
         if runner not in self._runners:
             self._runners.append(runner)
 
-    def start_run(self, runner: str) -> None:
-        self.recognise(runner)
+    def start_run(self, runner: str | None) -> None:
+        """`runner` is None after a banner that several runners print."""
+        if runner:
+            self.recognise(runner)
         self._run_start, self._has_banner = len(self.findings), True
 
     def end_run(self, runner: str) -> None:
@@ -119,8 +117,9 @@ class Evidence:
             return [finding for finding in findings if finding.basis == "counted"]
         direct = [finding for finding in findings if not finding.incidental]
         sure = [finding for finding in direct if finding.basis != "guessed"]
+        telling = [finding for finding in direct if finding.category != "unknown" or finding.frames]
         incidental = [finding for finding in findings if finding.basis != "guessed"] if exit_code else []
-        for candidates in (sure, direct, incidental):
+        for candidates in (sure, telling, incidental, direct):
             if not all(finding.warning for finding in candidates):
                 return candidates
         return sure if exit_code or self.warnings_fail else []

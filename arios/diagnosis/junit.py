@@ -9,7 +9,7 @@ from xml.parsers import expat
 from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import Evidence, Finding
 from arios.diagnosis.formats.base import PATH
-from arios.diagnosis.formats.pytest import pytest_error
+from arios.diagnosis.formats.pytest_failure import pytest_error
 from arios.diagnosis.paths import Frame, Paths, frame
 from arios.diagnosis.stacks import js_error, message_of
 from arios.schema.results import Diagnosis, Verdict

@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-_REMEMBERED_CHARS = 6000
+_REMEMBERED_CHARS = 200_000
+_NEARBY_CHARS = 6000
 _KEPT_LINES = 150
 
 
@@ -29,6 +30,7 @@ class Log:
         self._blocks = blocks
         self._text = "\n"
         self._position = 0  # of the newline before the next unread line
+        self._recalled_to = 0
 
     def apply(self, rules: Sequence[Rule]) -> None:
         """Reads to the end. Where two rules match a line, the earlier one is asked first."""
@@ -77,8 +79,16 @@ class Log:
 
     def behind(self, count: int) -> list[str]:
         """Up to `count` lines before the one last read, in order."""
-        recent = self._text[max(0, self._position - _REMEMBERED_CHARS) : self._position]
+        recent = self._text[max(0, self._position - _NEARBY_CHARS) : self._position]
         return recent.rsplit("\n", count + 1)[1:-1]
+
+    def recall(self) -> list[str]:
+        """The lines read since the last call, as far as they are remembered.
+
+        For runners that can't be recognised until their summary, after a listing that could be any program's.
+        """
+        start, self._recalled_to = self._recalled_to, self._position
+        return self._text[start : self._position].split("\n")[1:]
 
     def _has_more(self) -> bool:
         if self._position < len(self._text) - 1:
@@ -87,6 +97,7 @@ class Log:
         if block is None:
             return False
         remembered = self._text[-_REMEMBERED_CHARS:-1]
+        self._recalled_to = max(0, self._recalled_to - (self._position - len(remembered)))
         self._text, self._position = remembered + block, len(remembered)
         return True
 

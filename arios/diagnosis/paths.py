@@ -58,7 +58,7 @@ class Paths:
 
     def enter(self, folder: str) -> None:
         self.folder = frame(folder).path
-        self._note_root(self.folder)
+        self.note_root(self.folder)
 
     def may_be_source(self, path: str) -> bool:
         """False for frames of the runtime and of installed packages, whose place also tells where the project was."""
@@ -67,7 +67,7 @@ class Paths:
         if path.startswith(self._project + "/"):
             return not re.search(_INSTALLED, path[len(self._project) :])
         if owner := re.search(r"/(?:node_modules|\.?venv)/", path):
-            self._note_root(path[: owner.start()])
+            self.note_root(path[: owner.start()])
         return not (re.search(_INSTALLED, path) or re.match(_SYSTEM, path))
 
     def study(self, paths: Iterable[str]) -> None:
@@ -96,7 +96,7 @@ class Paths:
                 return suffix
         return None
 
-    def _note_root(self, folder: str) -> None:
+    def note_root(self, folder: str) -> None:
         is_home = re.fullmatch(r"/root|/(?:home|Users)/[^/]+", folder)
         if folder.startswith("/") and not is_home and len(self._stated_roots) < _MOST_ROOTS:
             self._stated_roots.add(folder.rstrip("/"))

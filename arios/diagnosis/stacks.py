@@ -10,7 +10,8 @@ _MESSAGE_LINES = 16
 PYTHON_FRAME = r' *File "([^"\n]+)", line (\d+)'
 JS_FRAME = r"(?:at .*(?::\d+\)?|\(<anonymous>\)|\(native\)|\(index \d+\)|<anonymous>)(?: \{|,)?|❯ .*:\d+:\d+) *$"
 _JS_PLACE = r"(?:at |❯ )?(?:async )?(?:[^(]*? \()?(.+?):(\d+)(?::\d+)?\)?(?: \{|,)?$"
-_CODE_EXCERPT = r">? *\d+ ?[|│]|[|│] *[\^~]*$|[\^~]+$"
+_JS_HEADING = r" *+(?:.{0,80}?[ \[])??(?:[A-Z]\w{0,40})?(?:Error|Exception)(?: \[\w+\])?(?::|$)"
+_CODE_EXCERPT = r">? *\d+ *[|│]|\d+: |[|│] *[\^~]*$|[\^~]+$|│|─+╯"
 
 
 def message_of(lines: Iterable[str]) -> str:
@@ -24,7 +25,7 @@ def python_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
     messages: list[list[str]] = [[]]
     frame_indent = None
     for line in lines:
-        line = re.sub(r"^ +[|+] ", "", line)  # exception groups draw a margin
+        line = re.sub(r"^ +\| ", "", line)  # exception groups draw a margin
         if match := re.match(PYTHON_FRAME, line):
             frames.append(frame(match[1], match[2]))
             frame_indent = indent_of(line)
@@ -32,9 +33,10 @@ def python_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
             if line.strip() and indent_of(line) < max(frame_indent, 1):
                 messages.append([line])
                 frame_indent = None
-        elif not re.match(r" *(?:(?:Exception Group )?Traceback \(|The above exc|During handling|[-+]-{9})", line):
+        elif not re.match(r" *(?:(?:Exception Group )?Traceback \(|The above exc|During handling|[-+]{9})", line):
             messages[-1].append(line)
     texts = [message_of(message) for message in messages[1:] or messages]
+    texts = texts[::-1] if texts[0].startswith("ExceptionGroup") else texts
     return chained(texts[-1], texts[0]), frames[::-1]
 
 
@@ -43,10 +45,11 @@ def chained(last: str, first: str) -> str:
 
 
 def js_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
+    thrown_at, lines = _without_source_banner([line.strip() for line in lines])
     frames: list[Frame] = []
     words: list[str] = []
     in_stack = False
-    for line in map(str.strip, lines):
+    for line in lines:
         if re.match(JS_FRAME, line):
             in_stack = True
             frames += js_frames([line])
@@ -55,7 +58,29 @@ def js_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
         elif not in_stack and not re.match(_CODE_EXCERPT, line):
             words.append(line)
     message = message_of(words)
-    return message, frames + named_places(message)
+    # The stack of a parser's error shows who imported the file; only the message shows the fault.
+    parsed = re.findall(r"(?m)^SyntaxError: ([^:\n]+): .*\((\d+):\d+\):?$", message)
+    parsed += re.findall(r"(?m)^(?:File: |file: )?([^\s:]+):(\d+):\d+(?:$|: ERROR| - error)", "\n".join(words))
+    return message, [*thrown_at, *(frame(*place) for place in parsed), *frames, *named_places(message)]
+
+
+def _without_source_banner(lines: list[str]) -> tuple[list[Frame], list[str]]:
+    """Node prints "file:line", that line of source and a caret above an uncaught error."""
+    for index, line in enumerate(lines[:-2]):
+        banner = re.match(r"(?:Exception during run: )?((?:file:|node:|/|[A-Z]:\\|<|\[eval).*):(\d+)$", line)
+        if banner and not lines[index + 2].strip("^"):
+            return [frame(banner[1], banner[2])], lines[index + 3 :]
+    return [], lines
+
+
+def uncaught_js_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
+    """As `js_error`, where other output may come before the error."""
+    stack = next((index for index, line in enumerate(lines) if re.match(JS_FRAME, line.strip())), len(lines))
+    headings = [index for index, line in enumerate(lines[:stack]) if re.match(_JS_HEADING, line)]
+    start = headings[-1] if headings else max(0, stack - 1)
+    thrown_at, rest = _without_source_banner([line.strip() for line in lines[max(0, start - 4) :]])
+    message, frames = js_error(rest if thrown_at else lines[start:])
+    return message.removeprefix("Exception during run: "), thrown_at + frames
 
 
 def js_frames(lines: Iterable[str]) -> list[Frame]:
@@ -74,6 +99,7 @@ def named_places(message: str) -> list[Frame]:
     located = r"(?m)(?:^|[ (\[])((?:file://)?[\w./@-]{1,200}\.[a-z]{1,6})(?::| \()(\d+):\d+"
     places = [frame(*match) for match in re.findall(located, message)]
     importer = r"(?m)(?:imported from|Require stack:\n-|['\"] (?:from|in)) ['\"]?([^'\"\n]{1,300}\.[a-z]{1,6})\b"
+    places += [frame(path) for path in re.findall(r"(?m)\((/[^()\n]{1,300}\.[cm]?[jt]sx?)\)$", message)]
     return places + [frame(path) for path in re.findall(importer, message)]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, TypeVar
 
+from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import Basis, Evidence, Finding
 from arios.diagnosis.log import Log, Rule
 from arios.diagnosis.paths import Frame
@@ -67,7 +68,23 @@ class Format:
     ) -> None:
         self.evidence.add(Finding(tool or self.tool, category, message, list(frames), None, warning, basis, blocking))
 
-    def report_test(self, test: str, message: str, frames: Iterable[Frame] = (), *, tool: str | None = None) -> None:
+    def report_test(
+        self,
+        test: str,
+        message: str,
+        frames: Iterable[Frame] = (),
+        *,
+        tool: str | None = None,
+        basis: Basis = "counted",
+    ) -> None:
         self.evidence.add(
-            Finding(tool or self.tool, "test_failure", message or "failed", list(frames), test, basis="counted")
+            Finding(tool or self.tool, "test_failure", message or "failed", list(frames), test, basis=basis)
         )
+
+    def report_no_tests(self, message: str) -> None:
+        """For runners that fail when they find no test. A better explanation in the log replaces this one."""
+        self.report("config_error", message, basis="guessed", blocking=False)
+
+    def report_unloadable(self, message: str, frames: Iterable[Frame], *, tool: str | None = None) -> None:
+        """A test file failed before its tests could run."""
+        self.report(cause_of(message, "runtime_error"), message, frames, tool=tool, basis="counted", blocking=True)

@@ -1,16 +1,15 @@
 """pytest, at any verbosity and traceback style, with or without xdist."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import MOST_FAILURES, Evidence
 from arios.diagnosis.formats.base import PATH, Format, Match, counts_in, rule
+from arios.diagnosis.formats.pytest_failure import pytest_error
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
-from arios.diagnosis.stacks import PYTHON_FRAME, chained, message_of, python_error
-from arios.schema.results import Verdict
+from arios.diagnosis.stacks import python_error
+from arios.schema.results import Category, Verdict
 
 _BANNER = r"=+ test session starts =+$"
 _COUNT = r"\d+ (?:subtests )?(?:passed|failed|skipped|xfailed|xpassed|errors?|deselected|warnings?|rerun)"
@@ -21,6 +20,8 @@ _SECTION = (
 )
 _CAPTURED = r"-+ Captured .* -+$"
 _BOUNDARY = rf"{_HEADING}|{_SECTION}|{_BANNER}|(?:=+ )?{_TOTALS}"
+_NO_FAILURES = rf"(?!.*\d (?:failed|error))(?:=+ )?{_TOTALS}"
+_ONE_LINE = rf"(?=/|[A-Z]:)({PATH}):(\d+): (.*)"
 _TEST_ID = r"[^\s:][^:\n]{0,250}::[^\s\[]+(?:\[.*?\])?"
 _VERDICTS: dict[str, Verdict] = {
     "PASSED": "passed",
@@ -33,37 +34,6 @@ _VERDICTS: dict[str, Verdict] = {
 _VERDICT = "|".join(_VERDICTS)
 
 
-def pytest_error(lines: Sequence[str]) -> tuple[str, list[Frame]]:
-    """The message and frames of one failure, as pytest prints it and as it writes it into JUnit XML."""
-    frames: list[Frame] = []
-    errors: list[list[str]] = []
-    in_error = False
-    for line in lines:
-        is_error = line.startswith("E  ") or line == "E"
-        if is_error and (place := re.match(PYTHON_FRAME, line[1:])):
-            frames.append(frame(place[1], place[2]))
-        elif is_error:
-            errors += [] if in_error else [[]]
-            errors[-1].append(line[1:])
-        elif place := re.match(rf"(?:file )?((?!>){PATH})(?::|, line )(\d+)(?::|$)", line):
-            frames.append(frame(place[1], place[2]))
-        in_error = is_error and bool(errors) and (in_error or not place) if line.startswith("E ") else is_error
-    if not errors:
-        message, native_frames = python_error(lines)
-        if doctest := re.search(
-            r"(?ms)^(?:Expected|UNEXPECTED EXCEPTION).*?(?=^Traceback|^\S+:\d+: |\Z)", "\n".join(lines)
-        ):
-            return message_of(doctest[0].split("\n")), frames[::-1]
-        return message, native_frames or frames[::-1]
-    return chained(_exception_text(errors[-1]), _exception_text(errors[0])), frames[::-1]
-
-
-def _exception_text(lines: list[str]) -> str:
-    """A syntax error quotes the code before it names itself."""
-    named = [index for index, line in enumerate(lines) if re.match(r" +(?:Syntax|Indentation|Tab)Error: ", line)]
-    return message_of(line for line in lines[named[0] if named else 0 :] if "Use -v to get more diff" not in line)
-
-
 @dataclass
 class _Detail:
     heading: str
@@ -74,6 +44,7 @@ class _Detail:
 @dataclass
 class _Run:
     has_banner: bool = False
+    collected: int | None = None
     details: list[_Detail] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # test id to its one-line message
     totals: dict[str, int] | None = None
@@ -92,18 +63,24 @@ class Pytest(Format):
         self._run.has_banner = True
         self.evidence.start_run("pytest")
 
+    @rule("collected ", r"(?:collecting \.\.\. )?collected (\d{1,9}) items?(?:.* / (\d{1,9}) selected)?$")
+    def collected(self, match: Match) -> None:
+        self._run.collected = int(match[2] or match[1])
+
     @rule("rootdir: ", r" *rootdir: ([^,\n]+)")
     def root(self, match: Match) -> None:
         self.evidence.paths.enter(match[1])
 
-    @rule("%]", r"(?:\S+ )?[.FEsxXRu]+ +\[ *\d+%\]$")
+    @rule("%]", r"(?:\S+\.py )?[.FEsxXRu]+ +\[ *\d+%\]$")
     def progress(self, match: Match) -> None:
         self._continue_run()
 
     @rule("::", rf"({_TEST_ID})(?: <- \S+)? (?:({_VERDICT})\b|(?=.))(.*)")
     def verbose_result(self, match: Match) -> bool:
         word = match[2]
-        if re.match(rf"(?:{_VERDICT}|SUB\w+|\[gw\d+\])[ (\[]", match[1]):
+        if re.match(rf"(?:{_VERDICT}|SUB\w+|\[gw\d+\])[ (\[]", match[1]) or not (
+            self._run.has_banner or ".py::" in match[1]
+        ):
             return False
         if not word and self._run.has_banner and ".py::" in match[1] and self._run.totals is None:
             # Under -s, the test's own output comes between its name and its verdict.
@@ -125,7 +102,7 @@ class Pytest(Format):
     @rule((" FAILURES =", " ERRORS ="), r"=+ (?:FAILURES|ERRORS) =+$")
     def failures(self, match: Match) -> None:
         self._continue_run()
-        self._one_line_failures(self.log.take_until(_BOUNDARY))
+        self._one_line_failures()
         while heading := self.log.take(_HEADING):
             message, frames = pytest_error(self.log.take_until(f"{_BOUNDARY}|{_CAPTURED}"))
             self._add_detail(_Detail(heading[1], message, frames))
@@ -151,7 +128,7 @@ class Pytest(Format):
                 test, message = (known[1], known[2]) if known else (result[2], result[3])
                 self._record(test, result[1], message or "")
 
-    @rule(("s =", "ed in ", "ran in ", "error", "warning", "rerun in "), rf"(=+ )?({_TOTALS})")
+    @rule(("ed in ", "ran in ", "r in ", "s in ", "g in ", "n in "), rf"(=+ )?({_TOTALS})")
     def totals(self, match: Match) -> None:
         counts = counts_in(match[2])
         totals = {
@@ -166,12 +143,14 @@ class Pytest(Format):
             self._run.totals = totals
         self._report_failures()
         self.evidence.end_run("pytest")
+        if not any(totals.values()):
+            self.report_no_tests("no tests ran")
 
     @rule(" while loading conftest ", r"\w+ while loading conftest '(.*)'\.$")
     def broken_conftest(self, match: Match) -> None:
         message, frames = pytest_error(self.log.take_until(r"E  ") + self.log.take_while(r"E\b"))
         self.evidence.recognise("pytest")
-        self.report(cause_of(message, "runtime_error"), message, [*frames, frame(match[1])], blocking=True)
+        self.report_unloadable(message, [*frames, frame(match[1])])
 
     @rule("ERROR: ", r"ERROR: usage: (?:py\.?test|__main__\.py|python.* -m pytest).*")
     def usage(self, match: Match) -> None:
@@ -181,17 +160,18 @@ class Pytest(Format):
     @rule(
         "ERROR: ",
         r"ERROR: ((?:file or directory )?not found: .*|Unknown config option.*|Missing required plugins.*"
-        rf"|Wrong expression passed.*|while parsing the following warning.*|({PATH})(?<=toml|.ini|.cfg):(?:(\d+):)? .*)",
+        r"|Wrong expression passed.*|while parsing the following warning.*"
+        rf"|({PATH})(?<=toml|.ini|.cfg):(?:(\d+):)? .*)",
     )
     def bad_configuration(self, match: Match) -> None:
         line = match[3] or next(iter(re.findall(r"at line (\d+)", match[1])), None)
-        category = "missing_dependency" if "required plugins" in match[1] else "config_error"
+        category: Category = "missing_dependency" if "required plugins" in match[1] else "config_error"
         self.report(category, match[1], [frame(match[2], line)] if match[2] else [], basis="counted")
 
     @rule("INTERNALERROR> ", r"INTERNALERROR> .*")
     def internal_error(self, match: Match) -> None:
         message, frames = python_error([line[15:] for line in self.log.take_while("INTERNALERROR>")])
-        self.report(cause_of(message, "runtime_error"), message or match[0], frames, basis="counted", blocking=True)
+        self.report_unloadable(message or match[0], frames)
 
     def finish(self) -> None:
         self._report_failures()
@@ -201,12 +181,13 @@ class Pytest(Format):
 
     def _continue_run(self) -> None:
         """Under -q there is no banner, so output after a summary is the only sign of a new run."""
-        if self._run.totals is not None:
+        run = self._run
+        if run.totals and run.collected and not run.totals["failed"] and sum(run.totals.values()) != run.collected:
+            run.totals = None  # a test printed it
+        elif run.totals is not None:
             self.finish()
-        self.evidence.recognise("pytest")
 
     def _record(self, test: str, word: str, message: str = "") -> None:
-        self.evidence.recognise("pytest")
         if "::" in test:
             self.evidence.record(test, _VERDICTS[word])
         if _VERDICTS[word] == "failed" and len(self._run.failed) < MOST_FAILURES:
@@ -216,10 +197,14 @@ class Pytest(Format):
         if len(self._run.details) < MOST_FAILURES:
             self._run.details.append(detail)
 
-    def _one_line_failures(self, lines: list[str]) -> None:
-        for line in lines:
-            if place := re.match(rf"({PATH}):(\d+): (.*)", line):
+    def _one_line_failures(self) -> None:
+        """Under --tb=line, a test's captured output comes before its line."""
+        while True:
+            self.log.take_until(rf"{_ONE_LINE}|{_BOUNDARY}")
+            if place := self.log.take(_ONE_LINE):
                 self._add_detail(_Detail("", place[3], [frame(place[1], place[2])]))
+            elif not self.log.take(_NO_FAILURES):
+                return
 
     def _skip_captured(self, has_failures: bool) -> None:
         """Captured output may hold anything, even whole pytest sessions."""
@@ -229,20 +214,25 @@ class Pytest(Format):
                 if self.log.take(_BANNER):
                     self.log.take_until(rf"=+ {_TOTALS}")
                     self.log.take(".")
-                elif not (has_failures and self.log.take(rf"(?!.*\d (?:failed|error))(?:=+ )?{_TOTALS}")):
+                elif not (has_failures and self.log.take(_NO_FAILURES)):
                     break
 
     def _report_failures(self) -> None:
         details, failed = self._run.details, self._run.failed
         self._run.details, self._run.failed = [], {}
         unexplained = dict(failed)
+        # Errors have headings in every style, and must not take the place of a failure that has none.
+        named = {_named(_name_in(detail.heading), failed) for detail in details if detail.heading}
+        unnamed = (test for test in failed if "::" in test and test not in named)
         for detail in details:
             if collected := re.match(r"ERROR collecting (.*)", detail.heading):
                 unexplained.pop(collected[1], None)
                 self._report_collection(collected[1], detail.message, detail.frames)
                 continue
-            name = re.sub(r"^ERROR at \w+ of |^\[doctest\] ", "", detail.heading)
-            test = _named(name, unexplained) or _named(name, failed) or name
+            name = _name_in(detail.heading)
+            test = (_named(name, unexplained) or _named(name, failed) or name) if name else next(unnamed, "")
+            if failed and test not in failed and name == detail.heading:
+                continue  # the summary does not list it, so a test printed this heading
             unexplained.pop(test, None)
             self.report_test(test, detail.message, [*detail.frames, *_file_of(test)])
         for test, message in unexplained.items():
@@ -252,15 +242,17 @@ class Pytest(Format):
                 self._report_collection(test, message or "could not be collected", [])
 
     def _report_collection(self, path: str, message: str, frames: list[Frame]) -> None:
-        category = cause_of(message, "config_error" if "import file mismatch" in message else "runtime_error")
-        places = [*frames, frame(path)] if "." in path[1:] else frames
-        self.report(category, message, places, basis="counted", blocking=True)
+        self.report_unloadable(message, [*frames, frame(path)] if "." in path[1:] else frames)
+
+
+def _name_in(heading: str) -> str:
+    return re.sub(r"^ERROR at \w+ of |^\[doctest\] ", "", heading)
 
 
 def _named(name: str, tests: dict[str, str]) -> str | None:
-    """The id for a heading, which has dots for `::` and no file. Under --tb=line there are no headings, only order."""
+    """The id for a heading, which has dots for `::` and no file."""
     dotted = ((test, test.partition("::")[2].replace("::", ".")) for test in tests if "::" in test)
-    return next((test for test, own in dotted if not name or name == own or name.startswith(f"{own} ")), None)
+    return next((test for test, own in dotted if name == own or name.startswith(f"{own} ")), None)
 
 
 def _file_of(test: str) -> list[Frame]:

@@ -10,9 +10,10 @@ _CHAIN = r"The above exception was the direct cause|During handling of the above
 class Python(Format):
     tool = "python"
 
-    @rule('File "', r'(?P<margin> *)(?:\| )?  File "[^"\n]+", line \d+.*')
+    @rule('File "', r'(?P<margin> *+)(?P<group>\|   )?(?<=  )File "[^"\n]+", line \d+.*')
     def traceback(self, match: Match) -> None:
-        lines = [match[0][1:], *self._rest(len(match["margin"]))]
+        rest = self.log.take_while(r" +[|+]") if match["group"] else self._rest(len(match["margin"]) - 2)
+        lines = [match[0][1:], *rest]
         for _ in range(10):
             self.log.take("$")
             if not self.log.take(_CHAIN):
@@ -32,7 +33,7 @@ class Python(Format):
 
     def _rest(self, margin: int) -> list[str]:
         """The remaining frames, and the exception with its indented details."""
-        lines = self.log.take_while(rf" {{{min(margin, 40) + 1}}}|\| ")
+        lines = self.log.take_while(rf" {{{min(margin, 40) + 1}}}")
         if exception := self.log.take(r" *[A-Za-z_][\w.<>]*(?::.*)?$"):
             lines += [exception[0], *self.log.take_while(r"  +(?!File \")\S|[-+?] ")]
         return lines

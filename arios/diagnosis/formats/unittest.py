@@ -2,7 +2,6 @@
 
 import re
 
-from arios.diagnosis.causes import cause_of
 from arios.diagnosis.formats.base import Format, Match, rule
 from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import message_of, python_error
@@ -48,7 +47,7 @@ class Unittest(Format):
         end = next((index for index, line in enumerate(lines) if line in ("Stdout:", "Stderr:")), len(lines))
         message, frames = python_error(lines[:end])
         if "_FailedTest" in heading[2]:
-            self.report(cause_of(message, "runtime_error"), message, frames, basis="counted", blocking=True)
+            self.report_unloadable(message, frames)
             return
         test = _test_id(heading[1], heading[2])
         if not re.fullmatch(r"(?:setUp|tearDown)(?:Class|Module)", heading[1]):
@@ -67,6 +66,8 @@ class Unittest(Format):
         skipped = counts.get("skipped", 0) + counts.get("expected failures", 0)
         self.evidence.count("unittest", max(0, int(match[1]) - failed - skipped), failed, skipped)
         self.evidence.end_run("unittest")
+        if verdict[0] == "NO TESTS RAN":
+            self.report_no_tests(verdict[0])
 
     @rule("Failed example:", r"Failed example:$")
     def doctest(self, match: Match) -> None:

@@ -1,0 +1,46 @@
+"""Lines of unknown tools that look like errors. They count only in a log where nothing better was found."""
+
+import re
+
+from arios.diagnosis.causes import cause_of
+from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.paths import frame
+from arios.diagnosis.stacks import named_places
+
+_MOST_LINES = 300
+_ERROR_WORD = r"(?i)\b(?:\w{0,40}error|fatal|fail(?:ed|ure)?|exception|expected|invalid|undefined|cannot)\b"
+_PLACE = r"[ \t]*+(?:\[\w++\] )?(?=[\w./@+-]*+[:(]\[?\d)([\w./@+-]*\.[A-Za-z]\w{0,7})[:(]\[?(\d+)(?:[:,]\d+)?[)\]]?"
+_CAUSES = ("lready in use", "EADDRINUSE", "ermission denied", "EACCES", "shared object file")
+
+
+class Generic(Format):
+    @rule(":", rf"{_PLACE}(?::| -)? +(\S.*)", limit=_MOST_LINES * 10)
+    def located(self, match: Match) -> bool:
+        text = match[3]
+        if re.match(r"(?i)note\b|info\b|in ", text):
+            return False
+        is_warning = bool(re.match(r"(?i)\w{0,40}warn", text))
+        # Without a column or a word of complaint, it may be a logger's prefix or a line from grep.
+        if is_warning or re.search(_ERROR_WORD, text) or re.search(r"\d[:,]\d", match[0][: -len(text)]):
+            category = cause_of(text, "syntax_error" if re.search("(?i)syntax error", text) else "unknown")
+            self.report(category, text, [frame(match[1], match[2])], warning=is_warning, basis="guessed")
+            return True
+        return False
+
+    @rule(_CAUSES, rf".*?(?:{'|'.join(_CAUSES)}).*", limit=_MOST_LINES)
+    def known_cause(self, match: Match) -> None:
+        self.report(cause_of(match[0], "unknown"), match[0], basis="guessed")
+
+    @rule(
+        ("rror", "ERROR", "atal", "FATAL", "FAIL", "Exception", "Segmentation", "Killed", "ssertion"),
+        r" *+(?:[\w./-]++: )?\[?(?:[\w.]*+(?:(?<=Error)|(?<=Exception)|(?<=error))"
+        r"|ERROR|FATAL|[Ff]atal(?: error)?|FAIL(?:ED)?)"
+        r"(?:[:\]]|(?<=[A-Z]) ).*\w.*|.{0,80}Segmentation fault.*|Killed$|.{0,200}Assertion .* failed.*",
+        limit=_MOST_LINES,
+    )
+    def complaint(self, match: Match) -> None:
+        message = match[0].strip()
+        is_crash = re.search(r"Segmentation fault|^Killed|Assertion .* failed|^\w+Error", message)
+        asserted = [frame(*place) for place in re.findall(r" ([\w./-]{1,200}\.\w{1,3}):(\d+): ", message)]
+        category = cause_of(message, "runtime_error" if is_crash else "unknown")
+        self.report(category, message, named_places(message) + asserted, basis="guessed")

@@ -1,0 +1,126 @@
+"""node:test's spec and dot reporters, and what its TAP shares with them."""
+
+# ruff: noqa: RUF001  (the symbols are what the tool prints)
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arios.diagnosis.evidence import MOST_FAILURES, Basis, Evidence
+from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.log import Log
+from arios.diagnosis.paths import Frame, frame
+from arios.diagnosis.stacks import js_error, uncaught_js_error
+
+_RESULT = r"( *)([✔✖﹣⚠▶]) (.*) \(\d+\.\d+ms\)( # .*)?$"
+
+
+@dataclass
+class FailedTest:
+    id: str
+    message: str
+    frames: list[Frame]
+
+
+def is_file(name: str) -> bool:
+    """node:test reports a file as a test when the file dies, or has no tests of its own."""
+    return bool(re.fullmatch(r"(?:/.*|\S+)\.[cm]?[jt]sx?", name))
+
+
+def report_failed_tests(log_format: Format, tool: str, tests: Sequence[FailedTest], basis: Basis = "counted") -> None:
+    """`basis` is weaker where no summary showed that a runner printed them."""
+    # A test that was cancelled is the victim of another failure.
+    for test in sorted(tests, key=lambda test: "did not finish before its parent" in test.message):
+        if re.fullmatch(r"'?\d+ subtests? failed'?", test.message):
+            continue
+        if is_file(test.id) and not re.match(r"AssertionError|'?test (?:failed|timed out)", test.message):
+            log_format.report_unloadable(test.message, [*test.frames, frame(test.id)], tool=tool)
+        else:
+            log_format.report_test(test.id, test.message, test.frames, tool=tool, basis=basis)
+
+
+def read_totals(log: Log, mark: str) -> dict[str, int]:
+    """The lines that follow "tests N"."""
+    counts = {}
+    while count := log.take(rf"{mark} ([a-z_]+) +(\d{{1,9}})[\d.]*$"):
+        counts[count[1]] = int(count[2])
+        if count[1] == "duration_ms":
+            break
+    return counts
+
+
+def verdict_counts(counts: dict[str, int]) -> tuple[int, int, int]:
+    failed = counts.get("fail", 0) + counts.get("cancelled", 0)
+    return counts.get("pass", 0), failed, counts.get("skipped", 0) + counts.get("skip", 0) + counts.get("todo", 0)
+
+
+class NodeTest(Format):
+    tool = "node-test"
+
+    def __init__(self, log: Log, evidence: Evidence) -> None:
+        super().__init__(log, evidence)
+        self._suites: dict[int, str] = {}  # by indentation
+        self._failed: list[FailedTest] = []
+
+    @rule(("✔", "✖", "﹣", "⚠", "▶"), rf"{_RESULT}|( *)▶ (.*)")
+    def result(self, match: Match) -> None:
+        indent = len(match[1] if match[2] else match[5])
+        closes_suite = self._suites.get(indent) == match[3]
+        self._suites = {depth: name for depth, name in self._suites.items() if depth < indent}
+        if not match[2]:
+            self._suites[indent] = match[6]
+            return
+        test = " > ".join([*self._suites.values(), match[3]])
+        has_failed = match[2] == "✖" and not match[4]
+        if not closes_suite and match[2] != "▶" and not (has_failed and is_file(test)):
+            self.evidence.record(
+                test, "failed" if has_failed else "passed" if match[2] == "✔" and not match[4] else "skipped"
+            )
+        if match[2] not in "✖⚠":
+            return
+        crash = self._crash_behind() if is_file(test) else None
+        message, frames = js_error(self.log.take_until(rf" {{0,{min(indent, 40)}}}\S| *[✔✖﹣⚠▶] "))
+        if has_failed and (message or not closes_suite) and len(self._failed) < MOST_FAILURES:
+            self._failed.append(FailedTest(test, *(crash or (message, frames))))
+
+    @rule("ℹ tests ", r"ℹ tests \d+$")
+    def totals(self, match: Match) -> None:
+        counts = read_totals(self.log, "ℹ")
+        if "duration_ms" not in counts:
+            return
+        self.evidence.count("node-test", *verdict_counts(counts))
+        self.log.take_while("$|ℹ (?!tests )")
+        if self.log.take("✖ failing tests:"):
+            self._read_recap()
+        report_failed_tests(self, "node-test", self._failed)
+        self._failed, self._suites = [], {}
+        self.evidence.end_run("node-test")
+
+    def finish(self) -> None:
+        report_failed_tests(self, "node-test", self._failed, basis="reported")
+
+    def _crash_behind(self) -> tuple[str, list[Frame]] | None:
+        lines = self.log.behind(60)
+        if not any(line.startswith("Node.js v") for line in lines[-2:]):
+            return None
+        start = max((index for index, line in enumerate(lines) if re.match(" *[✔✖﹣] ", line)), default=-1)
+        return uncaught_js_error(lines[start + 1 :])
+
+    def _read_recap(self) -> None:
+        """It adds where each test is, and from Node 22 it alone has the errors."""
+        unmatched = list(self._failed)
+        while True:
+            self.log.take_while("$")
+            place = self.log.take(r"test at (.*):(\d+):\d+$")
+            result = self.log.take(_RESULT)
+            if not result:
+                return
+            message, frames = js_error(self.log.take_indented())
+            test = next((test for test in unmatched if f" > {test.id}".endswith(f" > {result[3]}")), None)
+            if test:
+                unmatched.remove(test)
+            elif result[4] or len(self._failed) >= MOST_FAILURES:
+                continue
+            else:
+                self._failed.append(test := FailedTest(result[3], "", []))
+            test.message = test.message or message
+            test.frames += [*frames, frame(place[1], place[2])] if place and not is_file(test.id) else frames
