@@ -1,16 +1,100 @@
 """The one handler that turns whatever ends a command into a message and an exit code."""
 
+from __future__ import annotations
+
+import gc
+import io
+import os
+import signal
 import sys
-from typing import NoReturn
+from contextlib import suppress
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from arios.schema.errors import AriosError
+from arios.schema.errors import AriosError, Blocked, Interrupted, StorageError
+from arios.schema.exit_codes import EXIT_CODES, signal_exit_code
+
+if TYPE_CHECKING:
+    from arios.schema.report import Reason, Status
+
+_RUN_COMMANDS = {"execute", "recover", "verify", "resume"}
 
 
 def run_to_exit(group: click.Group) -> NoReturn:
+    _prepare_process()
+    exit_code = _exit_code(group)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            # Or Python would try again at exit, and replace the exit code with its own.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    gc.freeze()  # spares a last walk over every object
+    sys.exit(exit_code)
+
+
+def _exit_code(group: click.Group) -> int:
     try:
-        sys.exit(group.main(prog_name="arios", standalone_mode=False))
-    except (AriosError, click.ClickException) as error:
-        click.echo(f"arios: {error}", err=True)
-        sys.exit(2)
+        result = group.main(_arguments(), prog_name="arios", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return EXIT_CODES["invalid"]
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        hint = f" See `{context.command_path} --help`." if context else ""
+        return _stop("invalid", "invalid_input", [error.format_message() + hint])
+    except Blocked as blocked:
+        return _stop("blocked", blocked.reason, blocked.messages)
+    except (Interrupted, click.Abort) as stop:
+        interrupted = stop if isinstance(stop, Interrupted) else Interrupted(signal.SIGINT)
+        return _stop("interrupted", "signal", [str(interrupted)], signal_exit_code(interrupted.signal_number))
+    except Exception as error:
+        if isinstance(error, AriosError) and not isinstance(error, StorageError):
+            return _stop("invalid", "invalid_input", error.messages)
+        from arios.runner.faults import describe_fault
+
+        return _stop("error", "internal", [describe_fault(error)])
+    return result if isinstance(result, int) else 0
+
+
+def _stop(status: Status, reason: Reason, errors: list[str], exit_code: int | None = None) -> int:
+    """For an end outside any run, so with no report to tell of it."""
+    from arios.process.redaction import Redactor
+    from arios.reports.terminal import safe_lines
+
+    exit_code, redactor = exit_code or EXIT_CODES[status], Redactor()
+    errors = [redactor.text(error.encode(errors="replace").decode()) for error in errors]
+    as_json, commands = "--json" in sys.argv, _RUN_COMMANDS.intersection(sys.argv)
+    is_github_step = bool(commands) and os.environ.get("GITHUB_ACTIONS") == "true"
+    with suppress(OSError):
+        for error in errors:
+            click.echo("\n  ".join(safe_lines(f"arios: {error}")), err=True)
+        if as_json or is_github_step:
+            from arios.reports.github import publish_to_github
+            from arios.schema.report import Report
+
+            command = next((word for word in sys.argv if word in commands), "")
+            report = Report(command=command, status=status, reason=reason, exit_code=exit_code, errors=errors)
+            if is_github_step:
+                publish_to_github(report, None, sys.stderr if as_json else sys.stdout)
+            if as_json:
+                click.echo(report.model_dump_json(indent=2))
+    return exit_code
+
+
+def _arguments() -> list[str]:
+    """Bytes that aren't UTF-8 can't be stored as text, but may name a real file."""
+    return [word if os.path.exists(word) else os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
+
+
+def _prepare_process() -> None:
+    def interrupt(signal_number: int, _: object) -> None:
+        raise Interrupted(signal_number)
+
+    signal.signal(signal.SIGTERM, interrupt)
+    # Most of what arios allocates is imports and records that live to the end, which collecting only slows.
+    gc.set_threshold(100_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")

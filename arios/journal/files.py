@@ -3,12 +3,14 @@
 import fcntl
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 EMPTY_LOG = "logs/empty.log"
 """Shared by all commands that print nothing, which saves a file each."""
+FIX_PATCH = "fix.patch"
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9]+")
 _NUMBERED_FOLDERS = ("logs", "plans", "patches", "calls")
@@ -34,10 +36,9 @@ class RunFiles:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.outputs = StepOutputs(folder / "outputs")
         self.pulse = folder / "pulse"
         """Its mtime is the last moment at which the run is known to have been alive."""
-        for name in (*_NUMBERED_FOLDERS, "outputs"):
+        for name in _NUMBERED_FOLDERS:
             (folder / name).mkdir(parents=True, exist_ok=True)
         (folder / EMPTY_LOG).touch()
         numbers = (name.partition("-")[0] for kind in _NUMBERED_FOLDERS for name in os.listdir(folder / kind))
@@ -52,6 +53,10 @@ class RunFiles:
         (self.folder / name).write_bytes(text.encode())
         return name
 
+    def beat(self) -> None:
+        self.pulse.touch()
+        os.utime(self.pulse, ns=(time.time_ns(), time.time_ns()))
+
     @contextmanager
     def owned(self) -> Iterator[None]:
         """While inside, `is_running` holds. The kernel drops the lock however this process dies."""
@@ -65,6 +70,7 @@ class StepOutputs(Mapping[str, str]):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, step_id: str, output: bytes) -> None:
         with open(f"{self.folder}/{step_id}", "wb", buffering=0) as file:

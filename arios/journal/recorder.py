@@ -1,13 +1,13 @@
 """Records one run's events: redacted, stored, folded into the state and shown to a listener."""
 
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from arios.journal.state import RunState
 from arios.journal.store import Journal
 from arios.process.redaction import Redactor
 from arios.schema.base import Record
-from arios.schema.events import Event, Noted
+from arios.schema.events import Event, Noted, NoteKind
 
 Listener = Callable[[Event, RunState], None]
 AnyRecord = TypeVar("AnyRecord", bound=Record)
@@ -60,8 +60,14 @@ class Recorder:
         """Saves the event with the next `record`. One step's end and the next one's start then share a disk sync."""
         self._announce(self._accept(event))
 
-    def note(self, kind: Literal["warning", "learned", "unverified", "weakened", "commit", "progress"], text: str) -> None:
+    def note(self, kind: NoteKind, text: str) -> None:
         self.record(Noted(kind=kind, text=text))
+
+    def note_once(self, kind: NoteKind, text: str) -> None:
+        """For what every stretch of a run would repeat."""
+        event = redacted(Noted(kind=kind, text=text), self._redactor)
+        if (event.kind, event.text) not in self.state.notes:
+            self.stage(event)
 
     def _accept(self, event: Event) -> Event:
         # The state moves first: if the disk is full, clean-up and the report still know what happened.

@@ -32,8 +32,12 @@ class StepState:
     """Who has taken over by `escalate`."""
     snapshot: str | None = None
     """The tree before this visit of an agent step."""
+    edited_by_others: set[str] = field(default_factory=set)
+    """Paths that a person changed since `snapshot`."""
     rerun_for: e.Jumped | None = None
     """The first jump that made it run again."""
+    own_jump: e.Jumped | None = None
+    """The first jump that its own failure caused."""
 
     @property
     def last(self) -> e.StepFinished | None:
@@ -53,6 +57,7 @@ class StepState:
 
     def revisit(self) -> None:
         self.visit += 1
+        self.edited_by_others = set()
         self.failed_tries, self.spent, self.skipped, self.snapshot = 0, False, False, None
 
 
@@ -108,7 +113,8 @@ class RunState:
         self.latest: e.Event = started
         self.failing: e.RunFailing | None = None
         self.finished: e.RunFinished | None = None
-        self.notes: list[e.Noted] = []
+        self.notes: dict[tuple[e.NoteKind, str], None] = {}
+        """An ordered set."""
 
         self.done: set[str] = set()
         self.steps: dict[str, StepState] = {}
@@ -116,6 +122,7 @@ class RunState:
         self.detected: CheckpointConfig | None = None
         self.parts: dict[str, bool] = {}
         self.approvals: dict[str, str] = {}
+        self.awaited: list[str] = []
         self.holds: dict[str, str] = {}
 
         self.jumps: list[Feedback] = []
@@ -130,6 +137,7 @@ class RunState:
         self.restoring: e.RestoreStarted | None = None
         self.restores: list[e.RestoreFinished] = []
         self.run_restore: e.RestoreFinished | None = None
+        self.fix_patches: list[str] = []
 
         self.agent_calls = 0
         self.agent_returns: list[e.AgentReturned] = []
@@ -143,6 +151,15 @@ class RunState:
     def spent_seconds(self) -> float:
         """Active time before this session."""
         return self.session.spent_seconds if isinstance(self.session, e.RunResumed) else 0.0
+
+    @property
+    def fixed_paths(self) -> set[str]:
+        """What the attempts that were kept have changed."""
+        attempts = (finished for gate in self.gates.values() for finished in gate.attempts if finished.snapshot)
+        return {path for finished in attempts for path in finished.attempt.changed_files}
+
+    def noted(self, kind: e.NoteKind) -> list[str]:
+        return [text for noted_kind, text in self.notes if noted_kind == kind]
 
     def step(self, step_id: str) -> StepState:
         return self.steps.get(step_id) or self.steps.setdefault(step_id, StepState())
@@ -165,6 +182,8 @@ class RunState:
                 self._finish_step(event)
             case e.StepWithdrawn():
                 self.step(event.step_id).tries.pop()
+            case e.ApprovalsAwaited():
+                self.awaited = event.step_ids
             case e.Approved() if event.step_id in self.holds:
                 del self.holds[event.step_id]
                 step = self.step(event.step_id)
@@ -189,12 +208,14 @@ class RunState:
             case e.CheckpointDetected():
                 self.detected = event.config
             case e.GateVerified():
-                self.gate(event.gate).result = event.result
+                gate = self.gate(event.gate)
+                gate.result = event.result
+                gate.flaked |= event.result.flaky
             case e.GateSettled():
                 gate = self.gate(event.gate)
                 gate.settled = event
                 gate.fix = event if event.outcome in ("fixed", "dry_run") else gate.fix
-                gate.flaked |= event.outcome == "flaky"
+                self.fix_patches += [event.patch_path] if event.patch_path else []
                 if event.outcome != "dry_run":
                     self.done.add(event.gate)
                     self.recovery = None
@@ -220,13 +241,15 @@ class RunState:
             case e.RunFinished():
                 self.finished = event
             case e.Noted() if event.kind != "progress":
-                self.notes.append(event)
+                self.notes[event.kind, event.text] = None
             case e.SnapshotTaken() if event.step_id:
                 self.step(event.step_id).snapshot = event.snapshot
             case e.SnapshotTaken():
                 self.start_snapshot, self.kept_paths = event.snapshot, set()
             case e.PathsKept():
                 self.kept_paths.update(event.paths)
+                for step in self.steps.values():
+                    step.edited_by_others.update(event.paths if step.snapshot else ())
             case e.RestoreStarted():
                 self.restoring = event
             case e.RestoreFinished():
@@ -264,6 +287,7 @@ class RunState:
         self.jumps.append(jump)
         self.loops[jump.step_id] = self.loops.get(jump.step_id, 0) + 1
         self.recoveries += 1
+        self.step(jump.step_id).own_jump = self.step(jump.step_id).own_jump or event
         self._redo(event.redo)
         for unit_id in event.redo:
             if unit_id in self.steps:
@@ -314,10 +338,10 @@ class RunState:
         if not event.new_budget:
             return
         self._grant_budget()
-        self.notes = [note for note in self.notes if note.kind != "learned"]
+        self.notes = {note: None for note in self.notes if note[0] != "learned"}
         for step in self.steps.values():
             # A person may have changed the tests since, so the old baseline no longer binds.
-            step.rerun_for = None
+            step.rerun_for = step.own_jump = None
         for step_id, result in self.undone.items():
             if result.status == "undone":
                 self.to_undo.pop(step_id, None)

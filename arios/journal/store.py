@@ -58,6 +58,11 @@ class RunRow:
     def finished(self) -> RunFinished | None:
         return RunFinished.model_validate_json(self.finished_json) if self.finished_json else None
 
+    @property
+    def is_over(self) -> bool:
+        """Green or red: not running, killed, interrupted or waiting for a person."""
+        return bool(self.finished_json and json.loads(self.finished_json)["exitCode"] in (0, 1))
+
 
 class Journal:
     """`project` tells apart the projects that share a store, such as the packages of a monorepo."""
@@ -78,7 +83,7 @@ class Journal:
         """Returns once the events are on disk."""
         with storage_errors(self.path), transaction(self._connection):
             for event in events:
-                data = event.model_dump_json(exclude_defaults=True)
+                data = event.to_json()
                 self._index(run_id, event, data)
                 row = (self._number(run_id), type(event).__name__, data)
                 self._connection.execute("INSERT INTO events (run, type, data) VALUES (?, ?, ?)", row)
@@ -90,9 +95,10 @@ class Journal:
             state.apply(EVENT_TYPES[event_type].model_validate_json(data))
         return state
 
-    def runs(self) -> list[RunRow]:
+    def runs(self, with_files: bool = False) -> list[RunRow]:
         """Newest first."""
-        return [RunRow(*row) for row in self._query("SELECT * FROM runs ORDER BY number DESC")]  # type: ignore[arg-type]
+        rows = self._query("SELECT * FROM runs WHERE NOT (? AND pruned) ORDER BY number DESC", with_files)
+        return [RunRow(*row) for row in rows]  # type: ignore[arg-type]
 
     def find(self, prefix: str) -> RunRow:
         matches = [run for run in self.runs() if prefix and run.id.startswith(prefix)]

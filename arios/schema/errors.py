@@ -1,5 +1,6 @@
 """Expected ways for a command to stop. Free of heavy imports, since the CLI loads it at start."""
 
+import signal
 from typing import Literal
 
 BlockReason = Literal["approval", "agent_unavailable", "locked", "tree_changed"]
@@ -34,7 +35,7 @@ class Interrupted(BaseException):
     """A signal asked the run to stop. Like KeyboardInterrupt, no `except Exception` may swallow it."""
 
     def __init__(self, signal_number: int) -> None:
-        super().__init__(signal_number)
+        super().__init__(f"Interrupted by {signal.Signals(signal_number).name}.")
         self.signal_number = signal_number
 
 

@@ -19,6 +19,10 @@ from arios.schema.results import CheckpointResult, CheckResult, Failure, Recover
 class Event(Record):
     at: str = Field(default_factory=now)
 
+    def to_json(self) -> str:
+        self.model_fields_set.add("at")
+        return self.model_dump_json(exclude_unset=True)
+
 
 class RunStarted(Event):
     run_id: str
@@ -52,8 +56,11 @@ class RunFinished(Event):
     errors: list[str] = []
 
 
+NoteKind = Literal["warning", "learned", "unverified", "weakened", "commit", "progress"]
+
+
 class Noted(Event):
-    kind: Literal["warning", "learned", "unverified", "weakened", "commit", "progress"]
+    kind: NoteKind
     """`weakened` is `unverified` that also makes `verified` false. `progress` is only shown while running."""
     text: str
 
@@ -90,6 +97,10 @@ class StepWithdrawn(Event):
     step_id: str
 
 
+class ApprovalsAwaited(Event):
+    step_ids: list[str]
+
+
 class Approved(Event):
     step_id: str
     answer: str = ""
@@ -101,6 +112,7 @@ class Jumped(Event):
     variables: list[str]
     """The template names that now hold the feedback."""
     error: str
+    log: str | None = None
     snapshot: str | None = None
     """The tree at the failure, against which rerun agent steps are guarded."""
 
@@ -164,7 +176,7 @@ class GateVerified(Event):
 
 class GateSettled(Event):
     gate: str
-    outcome: Literal["passed", "flaky", "fixed", "dry_run", "absent"]
+    outcome: Literal["passed", "fixed", "dry_run", "absent"]
     patch_path: str | None = None
 
 

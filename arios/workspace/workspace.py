@@ -26,7 +26,7 @@ from arios.workspace.snapshot import (
     listed,
     load_snapshot,
     printable,
-    put_header,
+    put_snapshot,
     put_tables,
 )
 from arios.workspace.store import Store, open_store, store_file
@@ -91,8 +91,9 @@ class Workspace:
         with self._store() as store:
             return store.read(entry.digest, entry.size)
 
-    def patch(self, old: str, new: str) -> str:
-        if not (differences := _differences(self._get(old), self._get(new))):
+    def patch(self, old: str, new: str, only: Collection[str] | None = None) -> str:
+        differences = [d for d in _differences(self._get(old), self._get(new)) if only is None or d.path in only]
+        if not differences:
             return ""
         with self._store() as store:
             return "".join(self._patch_writer(store).pieces(differences))
@@ -112,7 +113,7 @@ class Workspace:
             discards.write_patch(self._patch_writer(store).pieces([d for d in differences if not d.is_too_large]))
             for difference in differences:
                 if difference.is_too_large and difference.new:
-                    discards.copy_large(store, difference.path, difference.new)
+                    discards.keep_large(self._root, difference.path)
             tree.apply(current, paths)
             notes = [*tree.vanished(), *discards.notes]
             for prefix, repository in sorted(target.repositories.items()):
@@ -141,15 +142,18 @@ class Workspace:
         git_dir = git_dir_of(self._root)
         return recent_patch(Git.plumbing(self._supervisor, self._root, git_dir), max_bytes) if git_dir else ""
 
-    def commit(self, since: str, message: str) -> str | None:
-        """Commits what changed since the snapshot and is not committed yet. Returns the commit's id."""
+    def commit(
+        self, since: str, message: str, only: Collection[str] | None = None, leave: Collection[str] = ()
+    ) -> str | None:
+        """Commits what changed since the snapshot and is not committed yet, but for `leave`. Returns the commit's id."""
         if not (git_dir := git_dir_of(self._root)):
             raise AriosError(f"Nothing was committed: {self._root} is not in a git repository; run `git init` first.")
         git = Git(self._supervisor, self._root)
         with self._store() as store, store.scratch() as scratch:
             then = self._get(since)
             now = self._take(store, then)
-            changed = [path for path, _, _ in _differences(then, now)]
+            changed = [path for path, _, _ in _differences(then, now) if path not in leave]
+            changed = [path for path in changed if only is None or path in only]
             nested = {prefix[:-1] for prefix in then.repositories if prefix}
             if inner := [path for path in changed if is_within(path, nested)]:
                 raise AriosError(f"Nothing was committed: another repository holds {listed(inner)}; commit by hand.")
@@ -181,6 +185,7 @@ class Workspace:
         ]
 
     def _take(self, store: Store, frozen: Snapshot | None, unlock: bool = False) -> Snapshot:
+        store.begin()
         previous = self._get(latest) if (latest := store.latest()) else None
         known = previous.entries if previous else {}
         scan = Scan(self._root, store, self._reader, self._relative(self._exclude), known, frozen, unlock)
@@ -191,9 +196,10 @@ class Workspace:
             if repository := self._reader.state(store, self._root / prefix, before):
                 repositories[prefix] = repository
         tables = put_tables(store, scan.entries, previous)
-        snapshot_id = put_header(store, tables, scan.ignored, scan.rules, repositories)
-        store.record(snapshot_id, self._run_id)
-        return self._remember(Snapshot(snapshot_id, scan.entries, scan.ignored, scan.rules, repositories, tables))
+        unnamed = Snapshot("", self._root.stat().st_mode, scan.entries, scan.ignored, scan.rules, repositories, tables)
+        snapshot = put_snapshot(store, unnamed)
+        store.record(snapshot.id, self._run_id)
+        return self._remember(snapshot)
 
     def _get(self, snapshot_id: str) -> Snapshot:
         if snapshot := self._loaded.get(snapshot_id):
@@ -226,7 +232,7 @@ def _differences(old: Snapshot, new: Snapshot, paths: Sequence[str] | None = Non
 
 
 def forget_snapshots(location: Location, supervisor: Supervisor, run_ids: Collection[str]) -> None:
-    """Frees whatever only these runs' snapshots needed. The caller holds the project's lock."""
+    """Frees whatever only these runs' snapshots needed."""
     if run_ids and store_file(location.state_dir).exists():
         with open_store(location.state_dir) as store:
             prune(store, run_ids, supervisor.check)

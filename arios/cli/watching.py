@@ -1,0 +1,81 @@
+"""Shows a run as it goes, asks for its approvals, and renders its end."""
+
+import os
+import select
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
+
+import click
+
+from arios.process.supervisor import Supervisor
+from arios.reports.github import publish_to_github
+from arios.reports.progress import Line, PlainProgress, Tone
+from arios.reports.summary import summary_lines
+from arios.reports.terminal import safe_line, safe_lines
+from arios.runner.delivery import Delivered
+from arios.runner.session import Frontend
+from arios.schema.plan import Step
+
+
+def watch(run: Callable[[Frontend], Delivered], as_json: bool) -> None:
+    stream = sys.stderr if as_json else sys.stdout
+    with ExitStack() as stack:
+        if stream.isatty() and os.environ.get("TERM") != "dumb":
+            from arios.reports.live import LiveProgress
+
+            live = stack.enter_context(LiveProgress(stream))
+            show, frontend = live.show, Frontend(live.on_event, live.on_output, _asker(live.paused))
+        else:
+            plain = PlainProgress(stream)
+            show, frontend = plain.show, Frontend(plain.on_event, ask=_asker(nullcontext))
+        delivered = run(frontend)
+
+    report, folder = delivered.report, delivered.folder
+    verdict, *details = summary_lines(report)
+    tone: Tone = "good" if report.success else "bad" if report.status in ("failed", "error") else "notable"
+    where = [Line(safe_line(f"Report: {_near(str(folder))}/report.md"), "faint")] if folder else []
+    show([Line(""), Line(verdict, tone), *map(Line, details), *where])
+    with suppress(OSError):
+        if folder or report.status == "error":
+            publish_to_github(report, folder, stream)
+        if as_json:
+            from arios.reports.formats import render
+
+            click.echo(render(report, "json").rstrip("\n"))
+    raise click.exceptions.Exit(report.exit_code or 0)
+
+
+def _near(path: str) -> str:
+    return path.removeprefix(f"{os.getcwd()}/")
+
+
+def _asker(pause: Callable[[], AbstractContextManager[None]]) -> Callable[[Step, Supervisor], str | None] | None:
+    try:
+        # A background job that read the terminal would be stopped.
+        is_attended = sys.stderr.isatty() and os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        is_attended = False
+    return partial(_ask, pause) if is_attended else None
+
+
+def _ask(pause: Callable[[], AbstractContextManager[None]], step: Step, supervisor: Supervisor) -> str | None:
+    with pause():
+        click.echo("\n".join(safe_lines(supervisor.redactor.text(step.approve or ""))), err=True)
+        while True:
+            choices = "Your answer: " if step.asks_for_text else "Approve? [y/n] "
+            click.echo(safe_line(f"{step.id}: {choices}"), err=True, nl=False)
+            answer = _read_line(supervisor)
+            if step.asks_for_text and answer:
+                return answer
+            if answer.lower() in ("y", "yes", "approved", "n", "no"):
+                return None if answer.lower().startswith("n") else ""
+
+
+def _read_line(supervisor: Supervisor) -> str:
+    while not select.select([0], [], [], 0.1)[0]:
+        supervisor.check()
+    if not (line := os.read(0, 65536)):
+        raise EOFError
+    return line.decode(errors="replace").strip()

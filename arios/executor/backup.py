@@ -1,0 +1,55 @@
+"""Copies of the few paths that one filesystem step changes, so that the step can undo itself."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+class Backup:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._index = folder / "index.json"
+
+    @property
+    def exists(self) -> bool:
+        return self._index.exists()
+
+    def save(self, paths: Iterable[Path]) -> None:
+        self.discard()
+        self.folder.mkdir(parents=True)
+        entries = []
+        for number, path in enumerate(paths):
+            if path.is_symlink() or path.is_file():
+                shutil.copy(path, self.folder / str(number), follow_symlinks=False)
+            new_folders = [str(parent) for parent in path.parents if not parent.exists()]
+            entries.append({"path": str(path), "newFolders": new_folders})
+        # The index comes last and at once, so a backup that has one is whole.
+        unfinished = self._index.with_suffix(".tmp")
+        unfinished.write_text(json.dumps(entries))
+        unfinished.replace(self._index)
+
+    def restore(self) -> None:
+        for number, entry in reversed(list(enumerate(json.loads(self._index.read_text())))):
+            path, copy = Path(entry["path"]), self.folder / str(number)
+            if path.parent.resolve() != path.parent:
+                raise OSError(f"{path.parent} has become a symbolic link, which is not followed")
+            if os.path.lexists(copy):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                aside = path.with_name(f".arios-{os.getpid()}")
+                try:
+                    shutil.copy(copy, aside, follow_symlinks=False)
+                    aside.replace(path)
+                finally:
+                    aside.unlink(missing_ok=True)
+                continue
+            with suppress(FileNotFoundError, NotADirectoryError):
+                path.unlink()
+            for folder in entry["newFolders"]:
+                with suppress(OSError):  # something else has moved in since
+                    os.rmdir(folder)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

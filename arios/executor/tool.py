@@ -1,0 +1,140 @@
+"""What a step calls: the public `Tool`, and the wider interface that the executor itself speaks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from arios.journal.files import RunFiles, StepOutputs
+from arios.process.supervisor import Supervisor
+from arios.schema.plan import Step
+
+DEFAULT_TIMEOUT = 600.0
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    success: bool = True
+    output: Any = ""
+    """Text, or data that is shown as JSON."""
+    error: str | None = None
+    exit_code: int | None = None
+    undo: Any = None
+    """JSON data for `rollback`. It is journalled, so that a resumed run can still undo the step."""
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """Passed to `execute` and `rollback` when they have a parameter named `context`."""
+
+    project: Path
+    cwd: Path
+    env: Mapping[str, str]
+
+
+class Tool(ABC):
+    """Subclass this for `tool` steps. `execute` and the optional `rollback` may be plain or async."""
+
+    name: str
+    allowed_operations: Collection[str]
+
+    @abstractmethod
+    def execute(self, operation: str, arguments: dict[str, Any]) -> ToolResult | Awaitable[ToolResult]:
+        """An exception fails the step, with the exception as its error."""
+
+    def rollback(
+        self, operation: str, arguments: dict[str, Any], result: ToolResult
+    ) -> ToolResult | Awaitable[ToolResult | None] | None:
+        """Takes a success back. Without an override, or on NotImplementedError, the undo is `skipped`."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a run's steps act."""
+
+    project: Path
+    root: Path
+    supervisor: Supervisor
+    files: RunFiles
+    outputs: StepOutputs
+    backups: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    on_output: Callable[[str], None] | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """One try of one step."""
+
+    site: Site
+    step: Step
+    log: Path
+    feedback: str = ""
+    backup_key: str = ""
+    """A relative path that is the same only for a try and its repeat after a crash."""
+
+    @property
+    def cwd(self) -> Path:
+        return self.site.project / self.step.cwd if self.step.cwd else self.site.project
+
+    @property
+    def env(self) -> dict[str, str]:
+        """What the step adds to the inherited environment."""
+        return {**self.site.env, "ARIOS_FEEDBACK": self.feedback.replace("\0", ""), **self.step.env}
+
+    @property
+    def timeout(self) -> float:
+        return self.step.timeout or DEFAULT_TIMEOUT
+
+
+@dataclass(frozen=True)
+class Performed:
+    """How a try, or its undo, went."""
+
+    error: str | None = None
+    output: bytes = b""
+    """Exact."""
+    tail: str | None = None
+    """For people; by default the end of `output`."""
+    exit_code: int | None = None
+    log: Path | None = None
+    undo: Any = None
+
+
+class Performer(ABC):
+    """Carries out one kind of step. Agents and approvals reach the executor as performers too."""
+
+    operations: Collection[str] = ()
+
+    def problems(self, step: Step) -> list[str]:
+        """What is wrong with the step's arguments, found before anything runs."""
+        return []
+
+    @abstractmethod
+    def perform(self, call: Call) -> Performed: ...
+
+    def undo(self, call: Call, data: Any) -> Performed | None:
+        """None when there is no way to undo it."""
+        return None
+
+
+def argument_problems(step: Step, required: Collection[str], optional: Collection[str] = ()) -> list[str]:
+    """For built-in operations, whose arguments are all text."""
+    operation = f"{step.tool}.{step.operation}"
+    takes = ", ".join([*required, *optional]) or "no arguments"
+    problems = [f"{operation} needs the argument `{name}`" for name in required if name not in step.arguments]
+    for name, value in step.arguments.items():
+        if name not in required and name not in optional:
+            problems.append(f"{operation} has no argument `{name}`; it takes {takes}")
+        elif not isinstance(value, str):
+            problems.append(f"the argument `{name}` of {operation} must be text; put it in quotes")
+        elif "\0" in value and name in ("path", "command"):
+            problems.append(f"the argument `{name}` of {operation} holds a NUL character; remove it")
+    return problems
+
+
+def command_option_problems(step: Step) -> list[str]:
+    used = [option for option in ("keep_running", "pty", "answers") if getattr(step, option)]
+    return [f"`{option}` has no effect on the tool {step.tool}; remove it" for option in used]

@@ -1,0 +1,125 @@
+"""Agent steps. A first run is free but for `protect`; a rerun is a repair, and is guarded like one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from arios.agents.prompts import step_prompt
+from arios.agents.resolution import Agent, resolve_agent
+from arios.executor.tool import Call, Performed, Performer
+from arios.loading.templates import TemplateError
+from arios.recovery import debug_plan
+from arios.recovery.calls import ask_agent, fill_template
+from arios.recovery.context import RunContext
+from arios.recovery.guard.guard import Guard, Violation
+from arios.recovery.guards import guard_for
+from arios.recovery.step_evidence import as_verification
+from arios.schema.definition import Gate
+from arios.schema.events import Jumped, SnapshotTaken
+from arios.schema.plan import Step
+from arios.schema.protocol import AgentRequest
+from arios.schema.results import Verification
+
+
+class AgentStep(Performer):
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+
+    def perform(self, call: Call) -> Performed:
+        context, step = self._context, call.step
+        state = context.state.step(step.id)
+        agent = resolve_agent(state.agent or step.agent or "", context.settings)
+        jump = state.rerun_for if state.rerun_for and state.rerun_for.snapshot else None
+        # Kept across retries and crashes, so that an earlier try's edits can't slip past the guard.
+        before = state.snapshot or context.workspace.snapshot(rules_from=jump.snapshot if jump else None)
+        if not state.snapshot:
+            context.recorder.record(SnapshotTaken(snapshot=before, step_id=step.id))
+        guard = _rerun_guard(context, jump) if jump else guard_for(context, before)
+        try:
+            performed = self._ask(call, agent, guard.protected() if jump else self._protected_paths())
+        except TemplateError as error:
+            return Performed(error=str(error))
+        finally:
+            if agent.config.read_only and context.restore("step", before, state.edited_by_others):
+                context.recorder.note(
+                    "warning", f"The read-only agent of step {step.id} made changes; they were undone."
+                )
+
+        after = context.workspace.snapshot(rules_from=before)
+        edited = {change.path for change in context.workspace.changes(before, after)} - state.edited_by_others
+        if jump:
+            violations = guard.check_files(after, _first_failure(context, jump).result, edited)
+        else:
+            violations = [violation for violation in guard.check_protect(after) if violation.path in edited]
+        if violations:
+            return _rejected(context, performed, violations, context.restore("step", before, state.edited_by_others))
+        if not jump:
+            self._note_weakened_checks(step, after, edited)
+        return performed
+
+    def _ask(self, call: Call, agent: Agent, protected: list[str]) -> Performed:
+        context, step = self._context, call.step
+        prompt = step_prompt(
+            fill_template(context, step.input, call.feedback),
+            preamble=fill_template(context, agent.config.prompt, call.feedback),
+            expects=step.expects,
+            feedback=call.feedback,
+            protected=protected,
+            read_only=agent.config.read_only,
+        )
+        tries = context.state.step(step.id).failed_tries + 1
+        retries = context.settings.policy.max_retries_per_step if step.retries is None else step.retries
+        request = AgentRequest(
+            kind="step", prompt=prompt, step_id=step.id, attempt=tries, max_attempts=retries + 1, protected=protected
+        )
+        result = ask_agent(context, agent, request, step=call)
+        error = result.error or (f"{agent.name} gave up: {result.reply.give_up}" if result.reply.give_up else None)
+        if not error and result.reply.steps and not agent.config.read_only:
+            error = debug_plan.execute_steps(context, debug_plan.numbered(result.reply.steps))
+        return Performed(error, result.text.encode(), exit_code=result.exit_code, log=result.log)
+
+    def _protected_paths(self) -> list[str]:
+        configs = (self._context.config_of(unit) for unit in self._context.units if isinstance(unit, Gate))
+        return list(dict.fromkeys(glob for config in configs if config for glob in config.protect))
+
+    def _note_weakened_checks(self, step: Step, after: str, edited: set[str]) -> None:
+        context = self._context
+        if edited and context.state.start_snapshot:
+            for sentence in guard_for(context, context.state.start_snapshot).weakened(after, step.may_edit, edited):
+                context.recorder.note("weakened", f"Step {step.id}: {sentence}")
+
+
+def review_rerun(context: RunContext, call: Call, performed: Performed, jump: Jumped) -> Performed:
+    """A command that failed, and passes after an agent's rerun, must still run the tests that it ran before."""
+    assert jump.snapshot
+    now = as_verification(context, call.step, performed.log, performed.exit_code)
+    after = context.workspace.snapshot(rules_from=jump.snapshot)
+    violations = _rerun_guard(context, jump).check_results(_first_failure(context, jump), now, after)
+    if not violations:
+        return performed
+    return _rejected(context, performed, violations, context.restore("step", jump.snapshot, context.state.kept_paths))
+
+
+def _failed_step(context: RunContext, jump: Jumped) -> Step:
+    steps = context.state.definition.plan.iter_steps()
+    return next((step for step in steps if step.id == jump.jump.step_id), Step(id=jump.jump.step_id, run="false"))
+
+
+def _first_failure(context: RunContext, jump: Jumped) -> Verification:
+    step = _failed_step(context, jump)
+    log = context.site.files.folder / jump.log if jump.log and not step.agent else None
+    return as_verification(context, step, log if log and log.exists() else None, exit_code=1)
+
+
+def _rerun_guard(context: RunContext, jump: Jumped) -> Guard:
+    assert jump.snapshot
+    command = _failed_step(context, jump).run
+    return guard_for(context, jump.snapshot, commands=[command] if command else [])
+
+
+def _rejected(
+    context: RunContext, performed: Performed, violations: Sequence[Violation], patch: str | None
+) -> Performed:
+    kept = f" The change was rolled back, and is kept in {patch}." if patch else ""
+    return replace(
+        performed, error=f"the guard rejected the agent's change: {'; '.join(map(str, violations[:10]))}.{kept}"
+    )

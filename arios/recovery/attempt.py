@@ -1,0 +1,204 @@
+"""One attempt, as a transaction on the work tree: snapshot, propose, execute, guard, verify, then keep or roll back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from arios.checkpoint.dependencies import install_stamps
+from arios.journal.state import OpenRecovery
+from arios.recovery import debug_plan
+from arios.recovery.context import RunContext
+from arios.recovery.guards import guard_for, judging_commands
+from arios.recovery.judgement import fingerprint, setback
+from arios.schema.base import now
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.definition import Gate
+from arios.schema.errors import Blocked, RunFailed
+from arios.schema.events import AttemptFinished, AttemptStarted, AttemptWithdrawn
+from arios.schema.plan import Step
+from arios.schema.results import AttemptOutcome, RecoveryAttempt, Verification
+
+_DIAGNOSIS_CHARACTERS = 8000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """From an agent, which may also have edited the tree, or from memory."""
+
+    diagnosis: str
+    steps: Sequence[Step]
+    give_up: str | None = None
+    error: str | None = None
+    log: str | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Held:
+    """An earlier checkpoint of the run that was green when this recovery began."""
+
+    gate: Gate
+    config: CheckpointConfig
+    verification: Verification
+
+
+@dataclass(frozen=True)
+class Ruling:
+    outcome: AttemptOutcome
+    detail: str = ""
+    violations: list[str] = field(default_factory=list)
+    verification: Verification | None = None
+
+    @property
+    def is_kept(self) -> bool:
+        return self.outcome in ("fixed", "progress")
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a proposal did to the tree."""
+
+    steps: list[Step]
+    snapshot: str
+    patch: str
+    paths: list[str]
+    did_something: bool
+    error: str | None
+
+
+class Attempts:
+    def __init__(
+        self, context: RunContext, gate: Gate, config: CheckpointConfig, recovery: OpenRecovery, held: Sequence[Held]
+    ) -> None:
+        self._context = context
+        self._gate = gate
+        self._config = config
+        self._recovery = recovery
+        self._held = held
+        also_judging = [command for earlier in held for command in judging_commands(earlier.config)]
+        self.guard = guard_for(context, recovery.started.snapshot, config, also_judging)
+
+    def make(self, number: int, agent: str, propose: Callable[[str], Proposal]) -> Ruling:
+        """`propose` is given the snapshot that the attempt starts from."""
+        context, before, limit = self._context, self._snapshot(), self._context.settings.recovery.max_attempts
+        started = AttemptStarted(gate=self._gate.id, attempt=number, max_attempts=limit, agent=agent, snapshot=before)
+        installed = self._installed()
+        context.recorder.record(started)
+        try:
+            proposal = propose(before)
+        except (Blocked, RunFailed):
+            context.restore("attempt", before)
+            context.recorder.record(AttemptWithdrawn(gate=self._gate.id))
+            raise
+        plan_path = context.site.files.new("plans", f"{self._gate.name}-attempt-{number}", ".toml")
+        work = self._carry_out(proposal, before, plan_path, installed)
+        ruling = _as_given_up(self._judge(work, proposal), proposal)
+        attempt = self._describe(started, proposal, work, ruling, plan_path)
+        with context.site.supervisor.uninterruptible():
+            if not ruling.is_kept:
+                context.restore("attempt", before, saved=work.patch)
+            finished = AttemptFinished(
+                gate=self._gate.id,
+                attempt=attempt,
+                steps=work.steps,
+                fingerprint=fingerprint(work.patch, proposal.steps, ruling.verification or ruling.detail),
+                snapshot=self._snapshot() if ruling.is_kept else None,
+                verification=ruling.verification if ruling.is_kept else None,
+            )
+            context.recorder.record(finished)
+        return ruling
+
+    def _carry_out(self, proposal: Proposal, before: str, plan_path: str, installed: object) -> Work:
+        context, workspace = self._context, self._context.workspace
+        after = self._snapshot()
+        patch = workspace.patch(before, after)
+        # Direct edits open the plan as a patch, which is in place already.
+        edits = [debug_plan.patch_step(context, patch)] if patch else []
+        steps = debug_plan.numbered([*edits, *proposal.steps])
+        diagnosis = proposal.diagnosis[:_DIAGNOSIS_CHARACTERS]
+        context.site.files.write(
+            plan_path, debug_plan.as_toml(f"debug-{self._gate.name}", diagnosis, steps, self._config)
+        )
+        error = None
+        if proposal.steps:
+            error = debug_plan.execute_steps(context, steps[len(edits) :])
+            after = self._snapshot()
+            patch = workspace.patch(before, after)
+        paths = [change.path for change in workspace.changes(before, after)]
+        did_something = bool(paths) or debug_plan.may_have_acted(proposal.steps) or self._installed() != installed
+        return Work(steps, after, patch, paths, did_something, error)
+
+    def _judge(self, work: Work, proposal: Proposal) -> Ruling:
+        best = self._recovery.verification
+        edited = {*work.paths, *(path for kept in self._recovery.kept for path in kept.attempt.changed_files)}
+        if violations := self.guard.check_files(work.snapshot, best.result, edited):
+            return _rejected(violations)
+        if work.error:
+            return Ruling("plan_failed", work.error)
+        if not work.did_something and (proposal.error or proposal.give_up):
+            return Ruling("agent_error", proposal.error or "")
+
+        verification = self._context.verifier.verify(self._gate, self._config)
+        violations = self.guard.check_results(best, verification, work.snapshot)
+        if violations := violations + self.guard.check_side_effects(work.snapshot, self._snapshot()):
+            return _rejected(violations)
+        if not work.did_something:
+            detail = "passed with nothing changed, so the failure is flaky" if verification.result.passed else None
+            return Ruling("no_progress", detail or "it changed nothing", verification=verification)
+        if not verification.result.passed and (reason := setback(best, verification)):
+            detail = f"{reason}; the agent also failed: {proposal.error}" if proposal.error else reason
+            return Ruling("no_progress", detail, verification=verification)
+        if broken := self._broken_earlier_checkpoints(work.snapshot):
+            return _rejected(broken)
+        if verification.result.passed:
+            return Ruling("fixed", verification=verification)
+        return Ruling("progress", f"kept; still failing: {verification.result.errors[0]}", verification=verification)
+
+    def _broken_earlier_checkpoints(self, snapshot: str) -> list[str]:
+        for earlier in self._held:
+            verification = self._context.verifier.verify(earlier.gate, earlier.config)
+            violations = self.guard.check_results(earlier.verification, verification, snapshot)
+            if problems := [*verification.result.errors, *map(str, violations)]:
+                name = f"{earlier.gate.name} of phase {earlier.gate.phase.id}"
+                return [f"earlier_checkpoint: the checkpoint {name} held before and now fails: {problems[0]}"]
+        return []
+
+    def _describe(
+        self, started: AttemptStarted, proposal: Proposal, work: Work, ruling: Ruling, plan_path: str
+    ) -> RecoveryAttempt:
+        files, label = self._context.site.files, f"{self._gate.name}-attempt-{started.attempt}"
+        diagnosis = self._context.site.supervisor.redactor.text(proposal.diagnosis or proposal.give_up or "")
+        return RecoveryAttempt(
+            attempt=started.attempt,
+            agent=started.agent,
+            diagnosis=diagnosis[:_DIAGNOSIS_CHARACTERS],
+            debug_plan_path=plan_path,
+            patch_path=files.write(files.new("patches", label, ".patch"), work.patch) if work.patch else None,
+            result="fixed" if ruling.outcome == "fixed" else "failed",
+            outcome=ruling.outcome,
+            violations=ruling.violations,
+            detail=ruling.detail,
+            changed_files=work.paths,
+            log=proposal.log,
+            cost_usd=proposal.cost_usd,
+            started_at=started.at,
+            finished_at=now(),
+        )
+
+    def _snapshot(self) -> str:
+        return self._context.workspace.snapshot(rules_from=self._recovery.started.snapshot)
+
+    def _installed(self) -> object:
+        site = self._context.site
+        return install_stamps(site.project / (self._config.cwd or ""), site.root)
+
+
+def _rejected(violations: Sequence[object]) -> Ruling:
+    texts = list(dict.fromkeys(map(str, violations)))
+    return Ruling("rejected", f"the guard rejected it: {texts[0]}", texts)
+
+
+def _as_given_up(ruling: Ruling, proposal: Proposal) -> Ruling:
+    """Words never decide: what an agent left before giving up still counts if it helps, or if it cheats."""
+    if proposal.give_up and not ruling.is_kept and ruling.outcome != "rejected":
+        return Ruling("gave_up", proposal.give_up[:_DIAGNOSIS_CHARACTERS])
+    return ruling

@@ -1,0 +1,75 @@
+"""An agent's proposal as an ordinary plan: written as TOML, and run by the ordinary executor."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import tomli_w
+
+from arios.executor.filesystem import REPOSITORY
+from arios.executor.sequencer import Hooks, Sequencer
+from arios.journal.files import StepOutputs
+from arios.journal.recorder import Recorder
+from arios.journal.state import RunState
+from arios.recovery.context import RunContext
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.config import ExecutionPolicy
+from arios.schema.errors import InvalidInput, RunFailed
+from arios.schema.plan import Step
+
+_READ_ONLY_OPERATIONS = {"read_file", "list_directory", "get_status", "get_info"}
+
+
+def patch_step(context: RunContext, patch: str) -> Step:
+    scope = {} if context.site.project == context.site.root else {"relative_to": REPOSITORY}
+    return Step(tool="filesystem", operation="apply_patch", arguments={"patch": patch, **scope})
+
+
+def numbered(steps: Sequence[Step]) -> list[Step]:
+    return [step.model_copy(update={"id": f"fix-{number}"}) for number, step in enumerate(steps, 1)]
+
+
+def may_have_acted(steps: Sequence[Step]) -> bool:
+    """A command may mend what no snapshot sees, such as an ignored file or a service."""
+    return any(step.tool != "filesystem" and step.operation not in _READ_ONLY_OPERATIONS for step in steps)
+
+
+def as_toml(name: str, diagnosis: str, steps: Sequence[Step], checkpoint: CheckpointConfig) -> str:
+    """An attempt without steps did nothing but verify again, and so does its plan."""
+    plan: dict[str, Any] = {"name": name, "description": diagnosis}
+    if steps:
+        plan["steps"] = [{"id": step.id, **_written(step)} for step in steps]
+    else:
+        plan["checkpoint"] = _written(checkpoint)
+    # Multi-line strings are the readable form, but TOML folds their CRLF into LF.
+    return tomli_w.dumps(plan, multiline_strings="\\r" not in repr(plan))
+
+
+def execute_steps(context: RunContext, steps: Sequence[Step]) -> str | None:
+    """Returns why they failed, if they did. They keep a record of their own, apart from the plan's steps."""
+    try:
+        problems = [f"step {step.id}: {problem}" for step in steps for problem in context.registry.problems(step)]
+    except InvalidInput as error:
+        problems = error.messages
+    if problems:
+        return "; ".join(problems)
+    recorder = Recorder(RunState(context.state.started), context.site.supervisor.redactor)
+    scratch = context.site.files.folder / context.site.files.new("calls", "steps")
+    site = replace(context.site, outputs=StepOutputs(scratch), backups=scratch / "backups")
+    try:
+        Sequencer(steps, ExecutionPolicy(), site, recorder, Hooks(context.registry.performer)).run()
+    except RunFailed as failure:
+        output = next(state.last.output for state in recorder.state.steps.values() if state.spent and state.last)
+        return f"{failure}\n{output[-1500:]}".strip()
+    return None
+
+
+def _written(model: Step | CheckpointConfig) -> dict[str, Any]:
+    table: dict[str, Any] = _without_nulls(model.model_dump(mode="json", exclude_defaults=True, exclude={"source"}))
+    return table
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value

@@ -1,0 +1,84 @@
+"""Takes a checkpoint to its verdict: verify, tell a flake from a fault, and hand a fault to the recovery loop."""
+
+from arios.recovery.context import RunContext
+from arios.recovery.transaction import save_fix
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.definition import Gate
+from arios.schema.errors import InvalidInput, RunFailed
+from arios.schema.events import CheckpointDetected, GateSettled, GateVerified
+from arios.schema.results import CheckpointResult, Verification
+from arios.workspace.history import head_commit
+
+
+def pass_gate(context: RunContext, gate: Gate) -> None:
+    config = context.config_of(gate) or _detect(context)
+    if not config:
+        context.recorder.record(GateSettled(gate=gate.id, outcome="absent"))
+        return
+    resumed = context.state.recovery
+    verification = resumed.verification if resumed else _verify_with_triage(context, gate, config)
+    result = verification.result
+    if resumed or not result.passed:
+        if not gate.phase.recover or not context.settings.recovery.max_attempts:
+            raise RunFailed("check_failed", f"Checkpoint {gate.name} failed.")
+        from arios.recovery.loop import RecoveryLoop
+
+        result = RecoveryLoop(context, gate, config, verification).run()
+        context.recorder.record(GateVerified(gate=gate.id, result=result))
+    _settle(context, gate, result)
+
+
+def _detect(context: RunContext) -> CheckpointConfig | None:
+    from arios.loading.detection import detect_checkpoint
+
+    try:
+        config = detect_checkpoint(context.site.project, context.site.root)
+    except InvalidInput as error:  # steps have run, so this is no longer a matter of bad input
+        raise RunFailed("check_failed", *error.messages) from error
+    if config:
+        context.recorder.record(CheckpointDetected(config=config))
+    return config
+
+
+def _verify_with_triage(context: RunContext, gate: Gate, config: CheckpointConfig) -> Verification:
+    reruns = context.settings.recovery.reruns if gate.phase.recover else 0
+    for rerun in range(reruns + 1):
+        if rerun:
+            context.recorder.note("progress", f"Running {gate.name} again unchanged, to rule out a flake")
+        verification = context.verifier.verify(gate, config, context.options.only)
+        if rerun and verification.result.passed:
+            _note_flake(context, gate)
+            verification = verification.model_copy(
+                update={"result": verification.result.model_copy(update={"flaky": True})}
+            )
+        context.recorder.record(GateVerified(gate=gate.id, result=verification.result))
+        if verification.result.passed:
+            break
+    return verification
+
+
+def _note_flake(context: RunContext, gate: Gate) -> None:
+    failure = context.state.gate(gate.id).result
+    for error in failure.errors if failure else ():
+        context.recorder.note("warning", f"Checkpoint {gate.name} failed, then passed unchanged. It said: {error}")
+
+
+def _settle(context: RunContext, gate: Gate, result: CheckpointResult) -> None:
+    if result.flaky and context.options.fail_on_flaky:
+        raise RunFailed("flaky", f"Checkpoint {gate.name} failed and then passed unchanged (--fail-on-flaky).")
+    recovery = context.state.recovery
+    if not recovery or not recovery.kept:
+        context.recorder.record(GateSettled(gate=gate.id, outcome="passed"))
+        _remember_green_commit(context, gate)
+    elif context.options.dry_run:
+        context.recorder.record(GateSettled(gate=gate.id, outcome="dry_run", patch_path=save_fix(context, recovery)))
+        raise RunFailed("check_failed", f"Checkpoint {gate.name} is red. A fix was verified, but not kept (--dry-run).")
+    else:
+        context.recorder.record(GateSettled(gate=gate.id, outcome="fixed", patch_path=save_fix(context, recovery)))
+
+
+def _remember_green_commit(context: RunContext, gate: Gate) -> None:
+    """So that a later debug prompt can show what has changed since, at the cost of no snapshot."""
+    journal = context.recorder.journal
+    if journal and not context.options.only and (commit := head_commit(context.location, context.site.supervisor)):
+        journal.set_green_commit(gate.name, commit)

@@ -1,0 +1,43 @@
+"""A step's output, read as a checkpoint's would be."""
+
+from pathlib import Path
+
+from arios.diagnosis.reader import diagnose_file
+from arios.process.text import plain_text
+from arios.recovery.context import RunContext
+from arios.schema.plan import Step
+from arios.schema.results import CheckpointResult, CheckResult, Verification
+
+_HEAD_CHARACTERS = 3000
+_TAIL_CHARACTERS = 5000
+_FAILURES_LISTED = 10
+
+
+def error_digest(context: RunContext, step: Step) -> str:
+    """`{{error}}`: why the step failed, the failures read from its output, and that output itself."""
+    last = context.state.step(step.id).last
+    assert last
+    output = context.site.supervisor.redactor.text(plain_text(context.site.outputs.get(step.id, ""))).strip()
+    failures = []
+    if len(output) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
+        output = f"{output[:_HEAD_CHARACTERS]}\n[...]\n{output[-_TAIL_CHARACTERS:]}"
+        failures = [f"- {f.location} {f.message[:300]}" for f in last.failures[:_FAILURES_LISTED]]
+    return "\n".join(filter(None, [f"Step {step.id} failed: {last.error}", *failures, output]))
+
+
+def as_verification(context: RunContext, step: Step, log: Path | None, exit_code: int | None) -> Verification:
+    """Lets the guard compare two runs of a step that judges, such as a test command."""
+    project = context.site.project
+    diagnosis = diagnose_file(log, project, project / (step.cwd or ""), exit_code)
+    check = CheckResult(
+        name=step.id,
+        status="passed" if exit_code == 0 else "failed",
+        exit_code=exit_code,
+        tests=diagnosis.tests,
+        command=step.run,
+        runner=diagnosis.runner,
+        blocked=diagnosis.blocked,
+    )
+    failures = [failure.model_copy(update={"check": step.id}) for failure in diagnosis.failures]
+    result = CheckpointResult(name=step.id, passed=exit_code == 0, checks=[check], failures=failures)
+    return Verification(result=result, ledgers={step.id: diagnosis.ledger})

@@ -1,0 +1,186 @@
+"""Recommendations: what to do about this very failure, and the command to run next."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from arios.agents.resolution import installed_presets
+from arios.journal.files import FIX_PATCH
+from arios.journal.state import RunState
+from arios.reports.diagnostic import describe_failure
+from arios.schema.config import BUILTIN
+from arios.schema.plan import DEFAULT_CHECKPOINT
+from arios.schema.report import Report
+from arios.schema.results import Category, CheckpointResult, Failure
+
+_REMEDIES: dict[Category, str] = {
+    "test_failure": "Fix the code behind the failing test",
+    "syntax_error": "Fix the syntax error",
+    "type_error": "Fix the type error",
+    "lint": "Fix the lint finding, or give the check a `fix` command that does",
+    "build_error": "Fix the build",
+    "missing_dependency": "Install the missing dependency (`setup_command` is the place), or correct the import",
+    "command_not_found": "Install the missing program, or correct the command",
+    "permission": "Fix the file's permissions (`chmod +x` for a script)",
+    "port_in_use": "Stop the process that holds the port (`lsof -i :PORT` names it), or move the app to another port",
+    "runtime_error": "Fix the crash",
+    "config_error": "Correct the tool's configuration",
+    "timeout": "Find what hangs, or if it is only slow raise `timeout` (`test_timeout` for the tests)",
+    "not_ready": "Read the app's log; if it is healthy, correct `start_ready_*` or raise `start_timeout`",
+    "missing_output": "Produce what the check expects, or correct the check",
+    "unknown": "Start from the last lines of the log",
+}
+_CHECKS_ADVISED = 3
+
+
+def recommendations(report: Report, state: RunState) -> list[str]:
+    return list(dict.fromkeys(Advice(report, state).all()))
+
+
+class Advice:
+    def __init__(self, report: Report, state: RunState) -> None:
+        self._report = report
+        self._state = state
+        self._resume = f"arios resume {report.run_id}"
+        self._red = next((result for result in report.checkpoints if not result.passed), None)
+
+    def all(self) -> Iterator[str]:
+        if self._report.success:
+            yield from self._after_green()
+            return
+        if self._red and self._red.recovery and self._red.recovery.fixed:
+            yield self._how_to_take_dry_run()
+            return
+        if self._report.status == "failed":
+            yield from self._about_failed_steps()
+            yield from self._about_red_checks()
+            yield from self._about_attempts()
+            yield from self._about_rollback()
+        yield from self._next_command()
+
+    def _after_green(self) -> Iterator[str]:
+        report = self._report
+        if self._state.fix_patches and not report.commit:
+            yield f"Review the repair in {self._file(FIX_PATCH)}. It is in your work tree; --commit would commit it."
+        for result in report.checkpoints:
+            if result.flaky:
+                yield f"Checkpoint {result.name} is flaky: find out why. --fail-on-flaky makes this red."
+        if not report.verified and report.command == "execute":
+            yield self._how_to_be_verified()
+
+    def _how_to_take_dry_run(self) -> str:
+        if self._state.fix_patches:
+            return f"Take the verified fix with `{self._apply(FIX_PATCH)}`, or run again without --dry-run."
+        return "The verified fix changes no tracked file. Run again without --dry-run to keep it."
+
+    def _how_to_be_verified(self) -> str:
+        if self._state.noted("weakened"):
+            return "Review the changed tests under `unverified`; if that is meant, list them in the step's `may_edit`."
+        return "No checkpoint passed after the last step. End the plan with one; `arios init` writes a first."
+
+    def _about_failed_steps(self) -> Iterator[str]:
+        for step in self._report.steps:
+            if step.status == "failed" and self._state.steps[step.id].spent:
+                log = f" Its log is {self._file(step.tries[-1].log)}." if step.tries[-1].log else ""
+                if step.failures:
+                    yield f"{_remedy(step.failures[0], step.id)}{log}"
+                else:
+                    yield f"Fix step {step.id} ({_first_line(step.error)}).{log}"
+                if loops := self._state.loops.get(step.id):
+                    yield f"Step {step.id} still failed after loop {loops}; `feedbackHistory` has what each was told."
+
+    def _about_red_checks(self) -> Iterator[str]:
+        checks = [check for check in self._red.checks if check.status == "failed"] if self._red else []
+        for check in checks[:_CHECKS_ADVISED]:
+            assert self._red
+            failure = next((f for f in self._red.failures if f.check == check.name), Failure(message=check.error or ""))
+            command = (check.command or "").strip()
+            reproduce = f" Reproduce it with `{command}`." if command and "\n" not in command else ""
+            yield f"{_remedy(failure, check.name)}{reproduce}"
+
+    def _about_attempts(self) -> Iterator[str]:
+        attempts = self._red.recovery.attempts if self._red and self._red.recovery else []
+        rejected = [attempt for attempt in attempts if attempt.outcome == "rejected" and attempt.patch_path]
+        if rejected:
+            last = rejected[-1]
+            yield (
+                f"The guard rejected attempt {last.attempt} ({last.violations[0]}). "
+                f"If that change is right after all, accept it with `{self._apply(last.patch_path or '')}`, "
+                "or let repairs edit tests with --allow-test-edits."
+            )
+        if (
+            any(attempt.outcome == "progress" for attempt in attempts)
+            and not self._state.definition.options.keep_changes
+        ):
+            yield "Some attempts made progress, which was rolled back with the rest. --keep-changes keeps it."
+        if attempts and attempts[-1].outcome == "agent_error":
+            yield f"The agent itself failed ({_first_line(attempts[-1].detail)}). `arios doctor` checks its set-up."
+
+    def _about_rollback(self) -> Iterator[str]:
+        for undo in self._report.rollback_steps:
+            if undo.status == "failed":
+                yield f"Undo step {undo.step_id} by hand: its undo failed ({_first_line(undo.error)})."
+        if self._state.run_restore and self._state.run_restore.patch:
+            yield f"The tree was restored; `{self._apply(self._state.run_restore.patch)}` brings the changes back."
+
+    def _next_command(self) -> Iterator[str]:
+        report, settings = self._report, self._state.definition.settings
+        if report.command == "verify":
+            if self._red:
+                yield f"To try a repair, run `arios recover{self._checkpoint_argument(self._red)}`."
+            return
+        match report.reason:
+            case "approval":
+                yield from (
+                    f"To go on, run `{self._resume} --approve {shlex.quote(s)}`." for s in self._awaited_steps()
+                )
+            case "agent_unavailable":
+                yield f"Check the agent with `arios doctor`, then run `{self._resume}`, with --agent NAME for another."
+            case "signal" | "internal":
+                yield f"Continue with `{self._resume}`; finished steps don't run again."
+            case "budget":
+                yield f"`{self._resume}` grants a new budget; --max-time, --max-cost and [budget] set its size."
+            case "flaky":
+                yield "Make the flaky check deterministic, or run without --fail-on-flaky."
+            case "unverified":
+                yield self._how_to_be_verified()
+            case "gave_up" | "exhausted" | "stuck" if settings.ladder == [BUILTIN]:
+                agent = next(iter(installed_presets()), None)
+                ask = f"`{self._resume} --agent {agent or 'claude'}`"
+                yield f"Hand it to a coding agent with {ask}" + (
+                    "." if agent else ", once one is installed (`arios doctor`)."
+                )
+            case "exhausted":
+                more = settings.recovery.max_attempts + 2
+                yield f"After a fix by hand, run `{self._resume}`. For more tries, add `--max-attempts {more}`."
+            case "gave_up" | "stuck":
+                yield f"After a fix by hand, run `{self._resume}`. For another agent, add `--agent NAME`."
+            case _:
+                yield f"Once it is fixed, run `{self._resume}`."
+
+    def _awaited_steps(self) -> list[str]:
+        return list(self._state.holds) or self._state.awaited
+
+    def _checkpoint_argument(self, result: CheckpointResult) -> str:
+        return "" if result.name == DEFAULT_CHECKPOINT else f" {shlex.quote(result.name)}"
+
+    def _file(self, name: str | None) -> str:
+        return f"{self._state.definition.options.report_dir or '.arios/report'}/{name}"
+
+    def _apply(self, patch: str) -> str:
+        """Patches are relative to the repository, and `git apply` in a subfolder skips what lies outside it."""
+        project_dir = self._report.project_dir
+        if project_dir == ".":
+            return f"git apply {shlex.quote(self._file(patch))}"
+        root = os.path.relpath(".", project_dir)
+        return f"git -C {root} apply {shlex.quote(os.path.join(project_dir, self._file(patch)))}"
+
+
+def _first_line(text: str | None) -> str:
+    return (text or "").partition("\n")[0][:300]
+
+
+def _remedy(failure: Failure, check: str) -> str:
+    return (
+        f"{_REMEDIES[failure.category]}. {describe_failure(failure.model_copy(update={'check': check})).rstrip('.')}."
+    )

@@ -1,0 +1,161 @@
+"""Derives the report from a run's state. Everything in the state that it shows is redacted already."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from arios.journal.files import FIX_PATCH
+from arios.journal.state import GateState, RunState, StepState
+from arios.reports.diagnostic import generate_diagnostic
+from arios.schema.definition import Gate, Unit, schedule
+from arios.schema.events import AgentCalled, CheckStarted, RunFinished, StepStarted, UndoStarted
+from arios.schema.plan import Step
+from arios.schema.report import Report, StepResult, StepTry, Usage
+from arios.schema.results import CheckpointResult, RecoveryResult
+
+Amount = TypeVar("Amount", int, float)
+
+_KILLED_EXIT_CODE = 137
+
+
+def killed(at: str) -> RunFinished:
+    """The end of a run that died without recording one."""
+    errors = ["The run was killed before it could finish."]
+    return RunFinished(at=at, status="interrupted", reason="signal", exit_code=_KILLED_EXIT_CODE, errors=errors)
+
+
+def build_report(state: RunState, ending: RunFinished | None = None, is_running: bool = False) -> Report:
+    """`ending` stands in for an end that is not recorded yet."""
+    definition, units = state.definition, schedule(state.definition.plan)
+    ending = ending or state.finished or (None if is_running else killed(state.latest.at))
+    gates = [state.gates[unit.id] for unit in units if isinstance(unit, Gate) and unit.id in state.gates]
+    undone = list(state.undone.values())
+    rolled_back = bool(undone or state.run_restore)
+    report = Report(
+        run_id=state.run_id,
+        command=definition.command,
+        name=definition.plan.name,
+        task=state.started.task or None,
+        project_dir=state.started.project_dir,
+        status=ending.status if ending else "running",
+        reason=ending.reason if ending else None,
+        exit_code=ending.exit_code if ending else None,
+        verified=bool(ending and ending.exit_code == 0 and is_verified(state)),
+        unverified=unverified(state, units),
+        errors=ending.errors if ending else [],
+        warnings=state.noted("warning"),
+        started_at=state.started.at,
+        finished_at=ending.at if ending else None,
+        activity=None if ending else _activity(state),
+        steps=[
+            _step_result(step, phase.id, state.steps.get(step.id), bool(ending))
+            for phase in definition.plan.phases
+            for step in phase.steps
+        ],
+        loop_counts=Counter(jump.step_id for jump in state.jumps),
+        feedback_history=state.jumps,
+        rollback_attempted=rolled_back,
+        rollback_success=all(step.status != "failed" for step in undone) if rolled_back else None,
+        rollback_steps=undone,
+        discarded_patches=[restore.patch for restore in state.restores if restore.patch],
+        checkpoints=[_with_recovery(gate, gate.result) for gate in gates if gate.result],
+        learned=state.noted("learned"),
+        commit=next(reversed(state.noted("commit")), None),
+        usage=Usage(
+            agent_calls=state.agent_calls,
+            cost_usd=_total(call.cost_usd for call in state.agent_returns),
+            input_tokens=_total(call.input_tokens for call in state.agent_returns),
+            output_tokens=_total(call.output_tokens for call in state.agent_returns),
+        ),
+    )
+    if not ending or (report.status == "passed" and report.verified):
+        return report
+    from arios.reports.advice import recommendations
+
+    return report.model_copy(update={"recommendations": recommendations(report, state)})
+
+
+def is_verified(state: RunState) -> bool:
+    """A checkpoint passed after the last step that isn't `always`, and no step weakened the checks."""
+    if state.definition.options.only or state.noted("weakened"):
+        return False
+    for unit in reversed(schedule(state.definition.plan)):
+        if isinstance(unit, Step) and not unit.always:
+            return False
+        gate = state.gates.get(unit.id)
+        if gate and gate.settled and gate.settled.outcome in ("passed", "fixed"):
+            return True
+    return False
+
+
+def unverified(state: RunState, units: Sequence[Unit]) -> list[str]:
+    absent = [
+        f"Phase {unit.phase.id}: the checkpoint {unit.name} found nothing to check."
+        for unit in units
+        if isinstance(unit, Gate)
+        and (gate := state.gates.get(unit.id))
+        and gate.settled
+        and gate.settled.outcome == "absent"
+    ]
+    return [*state.noted("weakened"), *state.noted("unverified"), *absent]
+
+
+def _total(amounts: Iterable[Amount | None]) -> Amount | None:
+    known = [amount for amount in amounts if amount is not None]
+    return round(sum(known[1:], known[0]), 6) if known else None
+
+
+def _step_result(step: Step, phase: str, state: StepState | None, has_ended: bool) -> StepResult:
+    if not state:
+        return StepResult(id=step.id, phase=phase, status="pending", tries=[], failures=[])
+    last = state.last
+    return StepResult(
+        id=step.id,
+        phase=phase,
+        status="interrupted" if state.status == "running" and has_ended else state.status,
+        retries_attempted=state.retries,
+        output=last.output if last else "",
+        error=last.error if last else None,
+        failures=last.failures if last else [],
+        tries=[
+            StepTry(
+                exit_code=end.exit_code if end else None,
+                started_at=start.at,
+                finished_at=end.at if end else None,
+                log=end.log if end else start.log,
+                passed=bool(end and end.passed),
+                agent=start.agent,
+                error=end.error if end else None,
+            )
+            for start, end in ((attempt.started, attempt.finished) for attempt in state.tries)
+        ],
+    )
+
+
+def _with_recovery(gate: GateState, result: CheckpointResult) -> CheckpointResult:
+    update: dict[str, object] = {"flaky": gate.flaked}
+    if gate.recovery_ran:
+        attempts = [finished.attempt for finished in gate.attempts]
+        fix = gate.fix if gate.settled else None
+        update["recovery"] = RecoveryResult(
+            fixed=bool(fix),
+            final_diagnostic=generate_diagnostic(attempts, result),
+            attempts=attempts,
+            patch_path=FIX_PATCH if fix and fix.patch_path else None,
+        )
+    return result.model_copy(update=update)
+
+
+def _activity(state: RunState) -> str:
+    attempt = state.recovery.in_flight if state.recovery else None
+    prefix = f"Attempt {attempt.attempt} of {attempt.max_attempts}: " if attempt and attempt.attempt else ""
+    match state.latest:
+        case StepStarted(step_id=step_id):
+            return f"Running step {step_id}"
+        case UndoStarted(step_id=step_id):
+            return f"Undoing step {step_id}"
+        case CheckStarted(name=name):
+            return f"{prefix}running the check {name}" if prefix else f"Running the check {name}"
+        case AgentCalled(agent=agent):
+            return f"{prefix}waiting for {agent}" if prefix else f"Waiting for {agent}"
+    return f"{prefix}working" if prefix else "Working"

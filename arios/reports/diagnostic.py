@@ -1,0 +1,58 @@
+"""`finalDiagnostic`: a recovery, told for a person."""
+
+from collections.abc import Iterable, Mapping
+
+from arios.journal.state import uses_attempt
+from arios.schema.results import CheckpointResult, Failure, RecoveryAttempt, RecoveryResult
+
+_FAILURES_SHOWN = 5
+_LINE_CHARACTERS = 400
+
+
+def generate_diagnostic(
+    attempts: Iterable[RecoveryAttempt | Mapping[str, object]] | RecoveryResult, failure: CheckpointResult | None = None
+) -> str:
+    """What was tried and how it went; with `failure`, also what is still wrong."""
+    given = attempts.attempts if isinstance(attempts, RecoveryResult) else attempts
+    tried = [RecoveryAttempt.model_validate(attempt) for attempt in given]
+    lines = [_verdict(tried)]
+    if failure and not failure.passed:
+        lines += ["", "Still failing:", *(f"- {describe_failure(f)}" for f in failure.failures[:_FAILURES_SHOWN])]
+        if (more := len(failure.failures) - _FAILURES_SHOWN) > 0:
+            lines.append(f"- and {more} more")
+    for attempt in tried:
+        lines += ["", *_attempt_lines(attempt)]
+    return "\n".join(lines)
+
+
+def describe_failure(failure: Failure) -> str:
+    place = " ".join(filter(None, (failure.location, f"({failure.test})" if failure.test else "")))
+    return f"{place or failure.check}: {_one_line(failure.message)}"
+
+
+def _verdict(attempts: list[RecoveryAttempt]) -> str:
+    if not attempts:
+        return "No repair was attempted."
+    last, used = attempts[-1], sum(map(uses_attempt, attempts))
+    if last.result == "fixed":
+        return f"Fixed by attempt {last.attempt}." if last.attempt else "Fixed by replaying a remembered fix."
+    return f"Not fixed after {used} attempt{'s' * (used != 1)}." if used else "Not fixed: no repair was on offer."
+
+
+def _attempt_lines(attempt: RecoveryAttempt) -> list[str]:
+    title = f"Attempt {attempt.attempt}" if attempt.attempt else "Replay"
+    outcome = "fixed" if attempt.result == "fixed" else attempt.outcome.replace("_", " ")
+    facts = {
+        "Diagnosis": attempt.diagnosis,
+        "Changed": ", ".join(attempt.changed_files),
+        "Result": "; ".join(attempt.violations) or attempt.detail,
+        "Debug plan": attempt.debug_plan_path,
+        "Patch": attempt.patch_path,
+    }
+    heading = f"{title} ({attempt.agent}): {outcome}" if attempt.agent else f"{title}: {outcome}"
+    return [heading, *(f"  {label}: {_one_line(text)}" for label, text in facts.items() if text)]
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LINE_CHARACTERS else line[: _LINE_CHARACTERS - 1] + "…"

@@ -1,0 +1,149 @@
+"""The live view on a terminal: finished work scrolls up, and what is in flight stays below."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from typing import Self, TextIO
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.panel import Panel
+from rich.spinner import Spinner
+from rich.text import Text
+
+from arios.journal.state import RunState
+from arios.process.text import plain_text
+from arios.reports.progress import Line, lines_for
+from arios.reports.terminal import safe_line
+from arios.schema import events as e
+from arios.schema.definition import units_of
+
+_STYLES = {"plain": "", "faint": "dim", "good": "green", "bad": "red", "notable": "bold yellow"}
+_MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "running": ("●", "cyan"), "waiting": ("○", "dim")}
+_FRAME_SECONDS = 0.1
+_TAIL_LINES = 6
+_TAIL_CHARACTERS = 4000
+_PHASES_SHOWN = 7
+
+
+class LiveProgress:
+    """Events only update fields; one thread draws, so that quick steps never wait for the terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._console = Console(file=stream, markup=False, highlight=False, emoji=False)
+        self._live = Live(
+            console=self._console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        self._spinner = Spinner("dots", style="cyan")
+        self._drawing = threading.RLock()
+        self._closing = threading.Event()
+        self._painter = threading.Thread(target=self._paint, daemon=True)
+        self._started = time.monotonic()
+        self._pending: list[Line] = []
+        self._title = self._activity = self._attempt = self._tail = ""
+        self._phases: list[str] = []
+        self._phase_of: dict[str, int] = {}
+        self._phase = 0
+        self._checks: dict[str, str] = {}
+
+    def __enter__(self) -> Self:
+        self._live.start()
+        self._painter.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._painter.join()
+        with suppress(OSError):
+            self._live.stop()
+        self.show([])
+
+    def on_output(self, text: str) -> None:
+        self._tail = (self._tail + text)[-_TAIL_CHARACTERS:]
+
+    def on_event(self, event: e.Event, state: RunState) -> None:
+        if not isinstance(event, e.StepStarted | e.CheckStarted):
+            self._pending += lines_for(event, state)
+        match event:
+            case e.RunStarted() | e.RunResumed():
+                self._read_plan(state)
+            case e.StepStarted():
+                self._begin(f"step {event.step_id}", event.step_id)
+                self._checks = {}
+            case e.UndoStarted():
+                self._begin(f"undo {event.step_id}", event.step_id)
+            case e.CheckStarted():
+                self._begin(f"check {event.name}", event.gate)
+                self._checks = ({} if event.name in self._checks else self._checks) | {event.name: "running"}
+            case e.CheckFinished(check=check):
+                self._checks = self._checks | {check.name: check.status}
+            case e.AgentCalled():
+                self._begin(f"agent {event.agent}", "")
+            case e.AttemptStarted():
+                self._attempt = f"attempt {event.attempt} of {event.max_attempts}" if event.attempt else "replay"
+            case e.AttemptFinished():
+                self._attempt = ""
+
+    def show(self, lines: list[Line]) -> None:
+        with self._drawing, suppress(OSError):
+            count = len(self._pending)
+            due = [*self._pending[:count], *lines]
+            del self._pending[:count]
+            if due:
+                self._console.print(Text("\n").join(Text(text, _STYLES[tone]) for text, tone in due), soft_wrap=True)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        with self._drawing:
+            self._live.stop()
+            self.show([])
+            try:
+                yield
+            finally:
+                self._live.update("")
+                self._live.start()
+
+    def _read_plan(self, state: RunState) -> None:
+        definition = state.definition
+        self._title = f"arios {definition.command} {definition.plan.name}"
+        phases = definition.plan.phases
+        self._phase_of = {unit.id: number for number, phase in enumerate(phases) for unit in units_of(phase)}
+        self._phases = [phase.id for phase in phases] if definition.command == "execute" else []
+
+    def _begin(self, activity: str, unit_id: str) -> None:
+        self._activity, self._tail = activity, ""
+        self._phase = self._phase_of.get(unit_id, self._phase)
+
+    def _paint(self) -> None:
+        while not self._closing.wait(_FRAME_SECONDS):
+            with self._drawing, suppress(OSError):
+                self.show([])
+                if self._title:
+                    self._live.update(self._frame(), refresh=True)
+
+    def _frame(self) -> Panel:
+        first = max(0, min(self._phase - _PHASES_SHOWN // 2, len(self._phases) - _PHASES_SHOWN))
+        phases = {
+            phase: "passed" if number < self._phase else "running" if number == self._phase else "waiting"
+            for number, phase in enumerate(self._phases[first : first + _PHASES_SHOWN], first)
+        }
+        rows = [_marked(label, items) for label, items in (("phases", phases), ("checks", self._checks)) if items]
+        self._spinner.update(text=_row("  ·  ".join(filter(None, (self._attempt, self._activity))), "bold"))
+        tail = [_row(f"  {line}", "dim") for line in plain_text(self._tail).splitlines()[-_TAIL_LINES:]]
+        elapsed = timedelta(seconds=int(time.monotonic() - self._started))
+        title = _row(f"{self._title}  {elapsed}", "bold")
+        return Panel(Group(*rows, self._spinner, *tail), title=title, title_align="left", border_style="dim")
+
+
+def _row(text: str, style: str) -> Text:
+    return Text(safe_line(text), style, no_wrap=True, overflow="ellipsis")
+
+
+def _marked(label: str, items: dict[str, str]) -> Text:
+    row = _row(label, "")
+    for name, status in items.items():
+        mark, style = _MARKS.get(status, _MARKS["waiting"])
+        row.append(f"  {mark} {safe_line(name)}", style)
+    return row

@@ -1,0 +1,113 @@
+"""A run's events as lines, for logs and for the terminal alike."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple, TextIO
+
+from arios.journal.state import RunState
+from arios.reports.terminal import safe_line, shorten
+from arios.schema import events as e
+from arios.schema.results import CheckResult
+
+Tone = Literal["plain", "faint", "good", "bad", "notable"]
+
+_LONGEST_LINE = 400
+_TAIL_LINES = 12
+
+
+class Line(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+
+
+def lines_for(event: e.Event, state: RunState) -> list[Line]:
+    lines = _step_lines(event, state) or _checkpoint_lines(event, state) or _run_lines(event)
+    return [Line(safe_line(shorten(text, _LONGEST_LINE)), tone) for text, tone in lines]
+
+
+class PlainProgress:
+    """A line when work starts and one when it ends, so that a CI log shows where a run hangs."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def on_event(self, event: e.Event, state: RunState) -> None:
+        # A passed step's line leaves with the next one, which follows at once.
+        self.show(lines_for(event, state), flush=not isinstance(event, e.StepFinished))
+
+    def show(self, lines: list[Line], flush: bool = True) -> None:
+        # A reader that has gone away, as `head` does, must not stop the run.
+        with suppress(OSError):
+            self._stream.writelines(f"{line.text}\n" for line in lines)
+            if flush:
+                self._stream.flush()
+
+
+def _step_lines(event: e.Event, state: RunState) -> list[Line]:
+    match event:
+        case e.StepStarted():
+            retry = state.step(event.step_id).failed_tries
+            notes = [f"retry {retry}" if retry else "", event.agent or "", "always" if event.cleanup else ""]
+            remark = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
+            return [Line(f"step {event.step_id}: running{remark}", "faint")]
+        case e.StepFinished(passed=True):
+            return [Line(f"step {event.step_id}: passed", "good")]
+        case e.StepFinished():
+            return [Line(f"step {event.step_id}: failed, {event.error}", "bad"), *_tail(event.output)]
+        case e.Jumped(jump=jump):
+            where = {"retry": "retrying", "loop_back": f"back to {jump.to_step}", "escalate": f"over to {jump.agent}"}
+            return [Line(f"step {jump.step_id}: {where[jump.action]} (loop {jump.loop})", "notable")]
+        case e.UnitsSkipped():
+            return [Line(f"skipped: {event.text}", "faint")]
+        case e.UndoFinished(result=result):
+            return [Line(f"undo {result.step_id}: {result.status}", "bad" if result.status == "failed" else "plain")]
+    return []
+
+
+def _checkpoint_lines(event: e.Event, state: RunState) -> list[Line]:
+    match event:
+        case e.CheckpointDetected(config=config):
+            commands = config.stage_commands | {name: c.run or c.label for name, c in config.named_checks.items()}
+            return [Line(f"detected {name}: {command}") for name, command in commands.items()]
+        case e.CheckStarted():
+            return [Line(f"check {event.name}: running", "faint")]
+        case e.CheckFinished(check=check):
+            is_first_verification = not state.recovery and not state.gate(event.gate).result
+            return [_check_line(check), *(_tail(check.output) if is_first_verification else [])]
+        case e.GateVerified(result=result):
+            word = "flaky" if result.flaky else "passed" if result.passed else "failed"
+            return [Line(f"checkpoint {result.name}: {word}", "good" if result.passed else "bad")]
+        case e.GateSettled(outcome="absent"):
+            return [Line("checkpoint default: nothing to check", "notable")]
+        case e.AttemptStarted(attempt=0):
+            return [Line("replaying a remembered fix", "notable")]
+        case e.AttemptStarted():
+            return [Line(f"attempt {event.attempt} of {event.max_attempts}: asking {event.agent}", "notable")]
+        case e.AttemptFinished(attempt=attempt):
+            title = f"attempt {attempt.attempt}" if attempt.attempt else "replay"
+            verdict = ", ".join(filter(None, (attempt.outcome.replace("_", " "), attempt.detail)))
+            return [Line(f"{title}: {verdict}", "good" if event.snapshot else "bad")]
+    return []
+
+
+def _run_lines(event: e.Event) -> list[Line]:
+    match event:
+        case e.RunStarted(definition=definition):
+            return [Line(f"arios {definition.command} {definition.plan.name} (run {event.run_id})")]
+        case e.RunResumed():
+            return [Line("resuming" + (" with a new budget" if event.new_budget else ""))]
+        case e.RestoreFinished(scope="recovery" | "run") if event.patch:
+            return [Line(f"restored the tree to the start of the {event.scope}")]
+        case e.Noted(kind="progress"):
+            return [Line(event.text)]
+    return []
+
+
+def _check_line(check: CheckResult) -> Line:
+    counts = [f"{count} {word}" for word, count in check.tests if count] if check.tests else []
+    text = f"check {check.name}: {check.status}" + (f", {check.error}" if check.error else "")
+    tone: Tone = "good" if check.status == "passed" else "bad" if check.status == "failed" else "faint"
+    return Line(f"{text} ({', '.join(counts)})" if counts else text, tone)
+
+
+def _tail(output: str) -> list[Line]:
+    return [Line(f"  | {line}") for line in output.rstrip().splitlines()[-_TAIL_LINES:]]

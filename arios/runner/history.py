@@ -1,0 +1,85 @@
+"""The runs of a project: listed, reported, archived and deleted."""
+
+import shutil
+from pathlib import Path
+from typing import Self
+
+from arios.journal.files import is_running, run_folder
+from arios.journal.store import RunRow
+from arios.process.supervisor import Supervisor
+from arios.reports.build import build_report, killed
+from arios.runner.retention import free_snapshots
+from arios.runner.session import open_journal
+from arios.schema.errors import Blocked, InvalidInput
+from arios.schema.plan import Plan
+from arios.schema.report import Report, RunSummary
+from arios.workspace.location import locate
+from arios.workspace.lock import ProjectLock
+
+
+class History:
+    """Opening it creates nothing: a project without state has no runs."""
+
+    def __init__(self, project: Path) -> None:
+        self.location = locate(project)
+        self._journal = open_journal(self.location, read_only=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._journal.__exit__(*exception)
+
+    def runs(self, include_archived: bool = False) -> list[RunSummary]:
+        """Newest first."""
+        return [self._summary(run) for run in self._journal.runs() if include_archived or not run.archived]
+
+    def summary(self, run: str) -> RunSummary:
+        return self._summary(self._journal.find(run))
+
+    def report(self, run: str | None = None) -> Report:
+        """By a unique prefix of its id, or the latest. A run in progress reports how far it has come."""
+        row = self._journal.find(run) if run else self._journal.latest(["execute", "recover", "verify"])
+        if not row:
+            raise InvalidInput("This project has no runs yet. Start one with `arios verify` or `arios execute PLAN`.")
+        # Asked first: a run that ends in between then shows its end, and isn't taken for killed.
+        running = is_running(self.folder(row.id))
+        report = build_report(self._journal.load(row.id), is_running=running)
+        if not row.pruned:
+            return report
+        note = "This run's logs and snapshots were pruned (retention.keep_runs); its patches remain."
+        return report.model_copy(update={"warnings": [*report.warnings, note]})
+
+    def plan(self, run: str) -> Plan:
+        return self._journal.load(self._journal.find(run).id).definition.plan
+
+    def folder(self, run_id: str) -> Path:
+        """Private: only its logs are redacted."""
+        return run_folder(self.location.state_dir, run_id)
+
+    def set_archived(self, run_id: str, archived: bool) -> None:
+        self._journal.set_archived(run_id, archived)
+
+    def delete(self, run_id: str) -> None:
+        if is_running(self.folder(run_id)):
+            raise Blocked("locked", f"Run {run_id} is still running. Let it end, or stop it, before deleting it.")
+        with ProjectLock(self.location, "arios runs delete") as lock, Supervisor(hold_fds=lock.fds) as supervisor:
+            self._journal.delete(run_id)
+            shutil.rmtree(self.folder(run_id), ignore_errors=True)
+            free_snapshots(self.location, supervisor, [run_id])
+
+    def _summary(self, run: RunRow) -> RunSummary:
+        ending = run.finished
+        if not ending and not is_running(self.folder(run.id)):
+            ending = self._journal.find(run.id).finished or killed(run.started_at)
+        return RunSummary(
+            run_id=run.id,
+            command=run.command,
+            name=run.name,
+            status=ending.status if ending else "running",
+            reason=ending.reason if ending else None,
+            exit_code=ending.exit_code if ending else None,
+            started_at=run.started_at,
+            finished_at=ending.at if ending and run.finished_json else None,
+            archived=run.archived,
+        )

@@ -1,0 +1,163 @@
+"""Reads and checks everything that a run needs, so that bad input is refused before anything runs."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from arios.executor.registry import ToolRegistry
+from arios.loading.checkpoints import checkpoint_file, load_checkpoint, load_checkpoints
+from arios.loading.plans import check_plan, load_plan
+from arios.loading.references import check_agents, check_references
+from arios.loading.settings import load_settings
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.config import BUILTIN, RunOptions, Settings
+from arios.schema.definition import RunDefinition
+from arios.schema.errors import Blocked, InvalidInput
+from arios.schema.plan import DEFAULT_CHECKPOINT, HUMAN, Phase, Plan
+from arios.workspace.location import Location
+
+_VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_MOST_PROBLEMS = 20
+
+
+def prepare_plan(
+    plan: Plan | str | Path,
+    project: Path,
+    variables: Mapping[str, str] = {},
+    options: RunOptions | None = None,
+    registry: ToolRegistry | None = None,
+    task: str | None = None,
+    settings: Settings | None = None,
+) -> RunDefinition:
+    """`settings` takes the place of the project's and the plan's."""
+    options, registry = options or RunOptions(), registry or ToolRegistry()
+    path = None if isinstance(plan, Plan) else project / plan
+    plan = check_plan(plan) if isinstance(plan, Plan) else load_plan(plan, project)
+    settings = (settings or load_settings(project).overridden_by(plan)).overridden_by(options.as_settings())
+    variables = {**plan.vars, **variables}
+    _check_variables(variables)
+    check_agents(settings)
+    check_references(plan, settings, registry.operations, registry.names, variables)
+    _check_steps(plan, registry)
+    checkpoints = load_checkpoints(plan, project)
+    sources = [Path(part.source) for part in plan.parts] or ([path] if path else [])
+    files = [*sources, *(checkpoint_file(name, project) for name in checkpoints)]
+    return RunDefinition(
+        command="execute",
+        plan=plan,
+        plan_path=_portable(path, project) if path else None,
+        checkpoints=checkpoints,
+        files=[_portable(project / file, project) for file in files if file],
+        settings=settings,
+        options=options,
+        task=task or plan.task or "",
+        variables=variables,
+    )
+
+
+def prepare_checkpoint(
+    command: Literal["recover", "verify"],
+    checkpoint: str | CheckpointConfig,
+    location: Location,
+    options: RunOptions,
+    settings: Settings | None = None,
+) -> RunDefinition:
+    """`settings` override the project's."""
+    project = location.project
+    settings = load_settings(project).overridden_by(settings or Settings()).overridden_by(options.as_settings())
+    check_agents(settings)
+    if isinstance(checkpoint, CheckpointConfig):
+        name, config, file = checkpoint.name or DEFAULT_CHECKPOINT, checkpoint, None
+        reference: str | CheckpointConfig = checkpoint.model_copy(update={"name": name})
+        named = {}
+    else:
+        name, reference, file = checkpoint, checkpoint, checkpoint_file(checkpoint, project)
+        loaded = load_checkpoint(checkpoint, project)
+        config, named = loaded or _detected(location), {name: loaded} if loaded else {}
+    if config.is_empty:
+        raise InvalidInput(f"The checkpoint {name} has nothing to check. Give it a `test_command` or a check.")
+    _check_only(options, name, config)
+    phase = Phase(id="main", checkpoint=[reference], recover=command == "recover")
+    return RunDefinition(
+        command=command,
+        plan=Plan(name=name, phases=[phase]),
+        checkpoints=named,
+        files=[_portable(project / file, project)] if file else [],
+        settings=settings,
+        options=options,
+    )
+
+
+def check_ready_to_run(definition: RunDefinition, location: Location) -> None:
+    """What `validate` leaves out, since it depends on this machine."""
+    options = definition.options
+    if options.commit and not location.git_dir:
+        raise InvalidInput("--commit needs a git repository. Run `git init`, or leave the flag out.")
+    if options.commit and options.dry_run:
+        raise InvalidInput("--dry-run keeps no change, so --commit has nothing to commit. Give only one of them.")
+    if options.report_dir:
+        report_dir = (location.project / options.report_dir).resolve()
+        nearest = next(folder for folder in (report_dir, *report_dir.parents) if folder.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InvalidInput(f"--report-dir: {nearest} is not a folder that arios can write to. Choose another.")
+        if location.project.is_relative_to(report_dir) and report_dir.is_relative_to(location.root):
+            raise InvalidInput("--report-dir is never rolled back, so it can't hold the project. Choose a subfolder.")
+
+
+def require_step_agents(definition: RunDefinition, location: Location, done: frozenset[str] = frozenset()) -> None:
+    """A plan must not stop halfway for want of an agent."""
+    names = {step.agent: step.id for step in definition.plan.iter_steps() if step.agent and step.id not in done}
+    if not names:
+        return
+    from arios.agents.resolution import installed_presets, require_installed, resolve_agent
+
+    for name, step_id in names.items():
+        agent = resolve_agent(name, definition.settings)
+        if agent.preset == BUILTIN:
+            found = installed_presets()
+            choice = f"--agent {found[0]}" if found else "--agent NAME (see `arios doctor`)"
+            message = f"Step {step_id} needs a coding agent, and the built-in debugger is none."
+            raise Blocked("agent_unavailable", f"{message} Add {choice} or --agent-command CMD.")
+        require_installed(agent, location.project, location.root)
+
+
+def _detected(location: Location) -> CheckpointConfig:
+    from arios.loading.detection import detect_checkpoint
+
+    if config := detect_checkpoint(location.project, location.root):
+        return config
+    raise InvalidInput(
+        "There is nothing to check: no checkpoints/default.toml, and no build, lint or test command was detected in "
+        'package.json, pyproject.toml, Cargo.toml or go.mod. Write checkpoints/default.toml with test_command = "...".'
+    )
+
+
+def _check_only(options: RunOptions, name: str, config: CheckpointConfig) -> None:
+    known = [*config.stage_commands, *config.named_checks]
+    for check in options.only:
+        if check not in known:
+            raise InvalidInput(f"--only: the checkpoint {name} has no check {check!r}. Use one of {', '.join(known)}.")
+
+
+def _check_variables(variables: Mapping[str, str]) -> None:
+    for name in variables:
+        if not _VARIABLE_NAME.fullmatch(name):
+            raise InvalidInput(f"{name!r} can't name a variable. Use letters, digits and _, starting with a letter.")
+
+
+def _check_steps(plan: Plan, registry: ToolRegistry) -> None:
+    problems = []
+    for step in plan.iter_steps():
+        found = registry.problems(step)
+        if step.on_failure and step.on_failure.escalate_to not in (None, HUMAN) and not step.agent:
+            found.append('only an agent step can be handed to another agent; use escalate_to = "human" or `loop_back`')
+        problems += [f"{step.source or plan.name}: step {step.id}: {problem}" for problem in found]
+    if problems:
+        raise InvalidInput(*problems[:_MOST_PROBLEMS])
+
+
+def _portable(path: Path, project: Path) -> str:
+    path = Path(os.path.abspath(path))
+    return str(path.relative_to(project) if path.is_relative_to(project) else path)

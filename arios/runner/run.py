@@ -1,0 +1,124 @@
+"""The run loop: from wherever the journal stands, to one of the ends."""
+
+import time
+from contextlib import suppress
+
+from arios.recovery.context import RunContext
+from arios.recovery.transaction import abandon_recovery, reinstall_dependencies
+from arios.reports.build import is_verified, unverified
+from arios.runner.delivery import Delivered, commit_changes, deliver, learn
+from arios.runner.faults import describe_fault
+from arios.runner.session import Frontend
+from arios.runner.wiring import Wiring
+from arios.schema.base import format_duration
+from arios.schema.errors import Blocked, Interrupted, OutOfTime, RunFailed
+from arios.schema.events import RunFailing, RunFinished, SnapshotTaken
+from arios.schema.exit_codes import EXIT_CODES, signal_exit_code
+
+
+class Run:
+    def __init__(self, context: RunContext, frontend: Frontend) -> None:
+        self._context = context
+        self._state = context.state
+        self._recorder = context.recorder
+        self._supervisor = context.site.supervisor
+        self._wiring = Wiring(context, frontend)
+
+    def to_its_end(self) -> Delivered:
+        try:
+            ending = self._end_of_work()
+        except Exception as fault:  # a bug or a failing disk; the run still owes its clean-up and a report
+            ending = RunFinished(
+                status="error", reason="internal", exit_code=EXIT_CODES["error"], errors=[describe_fault(fault)]
+            )
+            with suppress(Exception):
+                self._clean_up()
+        with self._supervisor.uninterruptible():
+            self._supervisor.stop_daemons()
+            return deliver(self._context, ending)
+
+    def _end_of_work(self) -> RunFinished:
+        try:
+            if not self._state.failing:
+                self._work()
+            return self._end_red(self._state.failing) if self._state.failing else self._end_green()
+        except Blocked as blocked:
+            abandon_recovery(self._context)
+            return RunFinished(
+                status="blocked", reason=blocked.reason, exit_code=EXIT_CODES["blocked"], errors=blocked.messages
+            )
+        except Interrupted as signal:
+            self._clean_up()
+            exit_code = signal_exit_code(signal.signal_number)
+            return RunFinished(status="interrupted", reason="signal", exit_code=exit_code, errors=[str(signal)])
+
+    def _work(self) -> None:
+        limit = self._context.settings.budget.max_time if self._state.definition.command != "verify" else None
+        self._supervisor.deadline = limit and time.monotonic() + limit - self._state.spent_seconds
+        try:
+            self._begin()
+            self._wiring.sequencer.run()
+            if self._context.options.require_verified and not is_verified(self._state):
+                reasons = unverified(self._state, self._context.units) or ["No checkpoint passed after the last step."]
+                raise RunFailed("unverified", "The run is not verified (--require-verified).", *reasons[:5])
+        except OutOfTime:
+            message = f"The run has used its {format_duration(limit or 0)} of active time (--max-time)."
+            self._recorder.record(RunFailing(reason="budget", errors=[message]))
+        except RunFailed as failure:
+            self._recorder.record(RunFailing(reason=failure.reason, errors=failure.messages))
+        finally:
+            self._supervisor.deadline = None
+
+    def _begin(self) -> None:
+        """Safe to repeat, since a run may die anywhere in it."""
+        definition, state = self._state.definition, self._state
+        if not state.steps and not state.gates:
+            self._wiring.summaries.skip_finished_plans()
+        for warning in definition.plan.warnings:
+            self._recorder.note_once("warning", warning)
+        for phase in definition.plan.phases:
+            if phase.unverified and not any(state.step(step.id).skipped for step in phase.steps):
+                for claim in phase.unverified:
+                    self._recorder.note_once("unverified", claim)
+        if definition.options.only:
+            self._recorder.note_once("unverified", f"Only {', '.join(definition.options.only)} ran (--only).")
+        has_agent_steps = any(step.agent for step in definition.plan.iter_steps())
+        needs_snapshot = definition.rolls_back or definition.options.commit or has_agent_steps
+        if needs_snapshot and self._recorder.journal and not state.start_snapshot:
+            self._recorder.record(SnapshotTaken(snapshot=self._context.workspace.snapshot()))
+        self._wiring.summaries.write_those_verified()
+
+    def _end_green(self) -> RunFinished:
+        self._supervisor.stop_daemons()
+        if self._context.options.commit:
+            commit_changes(self._context)
+        gates = self._state.gates.values()
+        is_flaky = any(gate.flaked for gate in gates)
+        status = "recovered" if any(gate.fix for gate in gates) else "flaky" if is_flaky else "passed"
+        return learn(self._context, RunFinished(status=status, exit_code=0))
+
+    def _end_red(self, failing: RunFailing) -> RunFinished:
+        context, state, sequencer = self._context, self._state, self._wiring.sequencer
+        # Nothing failed in an unverified run, so there is nothing to take back.
+        rolls_back = state.definition.rolls_back and failing.reason != "unverified"
+        abandon_recovery(context)
+        self._wiring.summaries.withdraw_from_red_wave()
+        reinstall_dependencies(context)
+        if rolls_back:
+            sequencer.undo_steps()
+        sequencer.run_always_steps()
+        self._supervisor.stop_daemons()
+        if rolls_back and state.start_snapshot and not state.run_restore:
+            context.restore("run", state.start_snapshot, state.kept_paths)
+        ending = RunFinished(
+            status="failed", reason=failing.reason, exit_code=EXIT_CODES["failed"], errors=failing.errors
+        )
+        return learn(context, ending)
+
+    def _clean_up(self) -> None:
+        """A second signal cuts the `always` steps short."""
+        with suppress(Interrupted), self._supervisor.shielded():
+            try:
+                abandon_recovery(self._context)
+            finally:
+                self._wiring.sequencer.run_always_steps()

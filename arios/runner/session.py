@@ -1,0 +1,127 @@
+"""Opens what one stretch of a run holds: the lock, the supervisor, the journal and the run's folder."""
+
+import os
+import re
+import secrets
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from arios.executor.registry import ToolRegistry
+from arios.executor.tool import Site
+from arios.journal.files import RunFiles, StepOutputs, run_folder
+from arios.journal.recorder import Listener, Recorder, redacted
+from arios.journal.state import RunState
+from arios.journal.store import Journal
+from arios.process.redaction import Redactor
+from arios.process.supervisor import Supervisor
+from arios.recovery.context import RunContext
+from arios.schema.definition import RunDefinition
+from arios.schema.events import RunStarted
+from arios.schema.plan import Step
+from arios.workspace.location import Location
+from arios.workspace.lock import ProjectLock
+
+ENCLOSING_RUNS = "ARIOS_RUNNING_IN"
+"""The work trees of the runs that a command is inside, one per line."""
+
+
+@dataclass(frozen=True)
+class Frontend:
+    """How the caller follows a run, and answers it."""
+
+    listener: Listener | None = None
+    on_output: Callable[[str], None] | None = None
+    ask: Callable[[Step, Supervisor], str | None] | None = None
+    """Asks a person for an approval: the answer, or None for a refusal."""
+    on_supervisor: Callable[[Supervisor], None] | None = None
+
+
+def is_inside_run(location: Location) -> bool:
+    return str(location.root) in os.environ.get(ENCLOSING_RUNS, "").splitlines()
+
+
+def open_journal(location: Location, *, read_only: bool = False) -> Journal:
+    # A store under the git directory moves with its repository; any other may serve unrelated projects.
+    moves_with_project = location.git_dir and location.state_dir.is_relative_to(location.git_dir)
+    project = location.project_dir if moves_with_project else str(location.project)
+    return Journal(location.state_dir, project.encode(errors="replace").decode(), read_only=read_only)
+
+
+class Session(ExitStack):
+    def __init__(self, location: Location, registry: ToolRegistry, frontend: Frontend) -> None:
+        super().__init__()
+        self.location = location
+        self.frontend = frontend
+        self._registry = registry
+
+    def supervise(self, lock_holder: str | None) -> Supervisor:
+        fds = self.enter_context(ProjectLock(self.location, lock_holder)).fds if lock_holder else ()
+        supervisor = Supervisor(Redactor(), hold_fds=fds)
+        self.enter_context(supervisor.handling_signals())
+        self.enter_context(supervisor)
+        if self.frontend.on_supervisor:
+            self.frontend.on_supervisor(supervisor)
+        return supervisor
+
+    def start(self, definition: RunDefinition, recorded: bool = True) -> RunContext:
+        """A run that isn't recorded takes no lock, and leaves nothing behind."""
+        location, run_id = self.location, f"{secrets.token_hex(3)}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
+        writes_tree = recorded and definition.command != "verify"
+        supervisor = self.supervise(f"arios {definition.command} (run {run_id})" if writes_tree else None)
+        journal = self.enter_context(open_journal(location)) if recorded else None
+        if recorded:
+            location.create_state_dir()
+        state_dir = location.state_dir if recorded else Path(self.enter_context(tempfile.TemporaryDirectory()))
+        started = RunStarted(
+            run_id=run_id, project_dir=location.project_dir, definition=definition, task=definition.task
+        )
+        context = self.context(RunState(started), supervisor, journal, state_dir)
+        context.state.started = started = redacted(started, supervisor.redactor)
+        start_pulse(context)
+        supervisor.warm_up()
+        if journal:
+            journal.append(run_id, [started])
+        if self.frontend.listener:
+            self.frontend.listener(started, context.state)
+        return context
+
+    def context(self, state: RunState, supervisor: Supervisor, journal: Journal | None, state_dir: Path) -> RunContext:
+        location, files = self.location, RunFiles(run_folder(state_dir, state.run_id))
+        self.enter_context(files.owned())
+        outputs = StepOutputs(files.folder / "outputs")
+        env = {
+            **{
+                f"ARIOS_VAR_{re.sub('-', '_', name).upper()}": text for name, text in state.definition.variables.items()
+            },
+            "ARIOS_TASK": state.definition.task,
+            "ARIOS_OUTPUTS": str(outputs.folder),
+            "ARIOS_RUN_ID": state.run_id,
+            ENCLOSING_RUNS: "\n".join([*os.environ.get(ENCLOSING_RUNS, "").splitlines(), str(location.root)]),
+        }
+        supervisor.redactor.learn(env)
+        learn_secrets(supervisor.redactor, state.definition)
+        backups = files.folder / "backups"
+        site = Site(location.project, location.root, supervisor, files, outputs, backups, env, self.frontend.on_output)
+        recorder = Recorder(state, supervisor.redactor, journal, self.frontend.listener)
+        return RunContext(location, site, recorder, self._registry, self)
+
+
+def start_pulse(context: RunContext) -> None:
+    context.site.files.beat()
+    context.site.supervisor.pulse = context.site.files.pulse
+
+
+def learn_secrets(redactor: Redactor, definition: RunDefinition) -> None:
+    """A secret in a later step's `env` may be printed by an earlier step."""
+    inline = (c for phase in definition.plan.phases for c in phase.checkpoint if not isinstance(c, str))
+    checkpoints = [*definition.checkpoints.values(), *inline]
+    checks = (check for checkpoint in checkpoints for check in checkpoint.checks)
+    redactor.learn(definition.variables)
+    for holders in (definition.plan.iter_steps(), definition.settings.agents.values(), checkpoints, checks):
+        for holder in holders:
+            if holder.env:
+                redactor.learn(holder.env)

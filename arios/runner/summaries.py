@@ -1,0 +1,103 @@
+"""SUMMARY.md files: a folder of PLAN.md files skips the plans that are done, and marks those that become so."""
+
+from pathlib import Path
+
+from arios.recovery.context import RunContext
+from arios.schema.definition import Gate, Unit, units_of
+from arios.schema.events import PartRecorded, UnitsSkipped
+from arios.schema.plan import Phase, PlanPart
+
+_MARK = "<!-- verified by arios -->"
+
+
+class Summaries:
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._state = context.state
+        plan = context.state.definition.plan
+        self._parts = plan.parts
+        self._phases = {phase.id: phase for phase in plan.phases} if plan.parts else {}
+        self._part_of = {unit.id: part for part in plan.parts for unit in self._units(part.phases)}
+
+    def skip_finished_plans(self) -> None:
+        journal = self._context.recorder.journal
+        known = journal.verified_parts() if journal and self._parts else {}
+        # An agent may write a SUMMARY.md for work that then fails its checks; the journal knows better.
+        finished = [part for part in self._parts if self._has_summary(part) and known.get(part.source, True)]
+        for part in finished:
+            ids = [unit.id for unit in self._units(part.phases)]
+            self._context.recorder.record(UnitsSkipped(ids=ids, text=f"{part.id} has its SUMMARY.md"))
+        waves = [wave for wave in dict.fromkeys(part.wave_phase for part in self._parts) if wave]
+        for wave in waves[:-1]:
+            if all(part in finished for part in self._parts if part.wave_phase == wave):
+                ids = [unit.id for unit in self._units([wave])]
+                self._context.recorder.record(UnitsSkipped(ids=ids, text=f"every plan of {wave} is done"))
+
+    def starting(self, unit: Unit) -> None:
+        part = self._part_of.get(unit.id)
+        if part and self._state.parts.get(part.source) is not False:
+            self._withdraw(part)
+
+    def write_those_verified(self) -> None:
+        for part in self._parts:
+            own = self._units(part.phases)
+            if self._state.parts.get(part.source) is False and all(unit.id in self._state.done for unit in own):
+                wave = self._units([part.wave_phase] if part.wave_phase else [])
+                if passed := [unit for unit in (*own, *wave) if isinstance(unit, Gate) and self._has_passed(unit)]:
+                    self._write(part, passed)
+                    self._context.recorder.record(PartRecorded(source=part.source, verified=True))
+
+    def withdraw_from_red_wave(self) -> None:
+        """Plans are marked on their own checks, and lose the mark if the check of their wave ends red."""
+        results = (gate.result for gate in self._state.gates.values() if gate.result)
+        red_phases = {result.phase for result in results if not result.passed}
+        for part in self._parts:
+            if part.wave_phase in red_phases and self._state.parts.get(part.source):
+                self._withdraw(part)
+
+    def _withdraw(self, part: PlanPart) -> None:
+        self._context.recorder.record(PartRecorded(source=part.source, verified=False))
+        path = self._path(part)
+        if path and path.is_file():
+            theirs, mark, _ = path.read_bytes().partition(_MARK.encode())
+            if mark and theirs:
+                path.write_bytes(theirs.removesuffix(b"\n"))
+            elif mark:
+                path.unlink()
+
+    def _write(self, part: PlanPart, passed: list[Gate]) -> None:
+        path = self._path(part)
+        if not path:
+            return
+        phases = [self._phases[phase] for phase in part.phases]
+        results = [result for gate in passed if (result := self._state.gate(gate.id).result)]
+        sections = {
+            "Tasks": [step.description or step.id for phase in phases for step in phase.steps],
+            "Checks that passed": [check.command or check.name for result in results for check in result.checks],
+            "Not verified": [claim for phase in phases for claim in phase.unverified],
+        }
+        lines = [_MARK, f"# Summary of {part.id}", "", f"Verified by arios in run {self._state.run_id}."]
+        for title, items in sections.items():
+            lines += ["", f"## {title}", "", *(f"- {_code(item)}" for item in items)] if items else []
+        theirs = path.read_bytes().partition(_MARK.encode())[0] if path.is_file() else b""
+        text = self._context.site.supervisor.redactor.text("\n".join(lines))
+        path.write_bytes((theirs + b"\n" if theirs else b"") + text.encode() + b"\n")
+
+    def _has_passed(self, gate: Gate) -> bool:
+        settled = self._state.gate(gate.id).settled
+        return bool(settled and settled.outcome != "absent")
+
+    def _has_summary(self, part: PlanPart) -> bool:
+        path = self._path(part)
+        return bool(path and path.is_file())
+
+    def _path(self, part: PlanPart) -> Path | None:
+        return self._context.site.project / part.summary if part.summary else None
+
+    def _units(self, phase_ids: list[str]) -> list[Unit]:
+        phases: list[Phase] = [self._phases[phase] for phase in phase_ids]
+        return [unit for phase in phases for unit in units_of(phase)]
+
+
+def _code(text: str) -> str:
+    return f"`` {' '.join(text.split()).replace('``', '` `')} ``"
