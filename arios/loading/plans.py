@@ -8,18 +8,20 @@ from arios.loading.documents import Document, open_document
 from arios.loading.problems import located, valid_unicode
 from arios.loading.step_list import as_native, is_step_list
 from arios.loading.validation import validate_document
+from arios.schema.errors import InvalidInput
 from arios.schema.plan import Plan
 
 
 def load_plan(path: str | Path, project: Path | None = None) -> Plan:
-    """A relative `path` starts at the project, by default the current folder."""
+    """A relative `path` starts at the project, by default the current folder, as does the `source` of each step."""
     project = (project or Path()).absolute()
+    path = _canonical(project / path, project)
     file = project / path
     if is_plan_md(file):
         from arios.loading.planmd.importer import import_plan_md
 
-        return _check_imported(import_plan_md(Path(path), project), valid_unicode(str(path)))
-    return plan_from_document(open_document(file, valid_unicode(str(Path(path)))), valid_unicode(file.stem))
+        return _check_imported(import_plan_md(path, project), valid_unicode(str(path)))
+    return plan_from_document(open_document(file, valid_unicode(str(path))), valid_unicode(file.stem))
 
 
 def plan_from_data(data: object, source: str) -> Plan:
@@ -51,6 +53,16 @@ def plan_from_document(document: Document, name: str = "plan") -> Plan:
     if isinstance(document.data, dict):
         document.data.setdefault("name", name)
     return check_consistency(validate_document(Plan, document), document.problem)
+
+
+def _canonical(path: Path, project: Path) -> Path:
+    """One spelling however it was typed, since resume and the journal recognise a plan by its steps' `source`."""
+    if "\0" in str(path):
+        raise InvalidInput("the plan's path holds a NUL character; remove it")
+    if ".." in path.parts or not path.is_relative_to(project):
+        path, project = Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(project))
+        path = Path(os.path.normpath(path))
+    return path.relative_to(project) if path.is_relative_to(project) else path
 
 
 def _is_workflow(data: dict[str, object]) -> bool:

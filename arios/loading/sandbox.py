@@ -26,11 +26,29 @@ _TOO_LARGE = f"its result would pass {MAX_CHARACTERS // 2**20} MB"
 _ROUNDS = "loop rounds"
 
 
-class _Table(dict[str, object]):
-    """Jinja would answer a missing key such as "items" with the method of that name."""
+class _Table(Mapping[str, object]):
+    """Reads values only on demand. Left to Jinja, a missing key such as "items" would give the method of that name."""
 
-    def __missing__(self, key: str) -> object:
-        return next((value for name, value in self.items() if identifier(name) == identifier(str(key))), _UNSET)
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self._values = values
+
+    def __getitem__(self, key: str) -> object:
+        if key in self._values:
+            return self._values[key]
+        spellings = (name for name in self._values if identifier(name) == identifier(str(key)))
+        return next((self._values[name] for name in spellings), _UNSET)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(dict(self._values))
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):

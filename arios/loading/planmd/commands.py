@@ -28,12 +28,14 @@ _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
 _STAYS_UP = re.compile(
     r"(?:npm|pnpm|yarn|bun|deno|next|vite|astro|nuxt|expo|tauri)(?: run| task)?(?: tauri)?"
     r" (?:dev|start|serve|preview|watch)\b"
-    r"|.* (?:--watch(?:All)?|runserver|http\.server|--ui)(?: |$)|uvicorn|gunicorn|flask run|streamlit run|vite$|tail -f"
+    r"|.* (?:--watch(?:All)?|runserver|http\.server|--ui)(?: |$)"
+    r"|uvicorn|gunicorn|flask run|streamlit run|vite$|tail -f|(?:node|tsx|python) (?:\S+/)?server\.\w+$"
     r"|docker.compose up(?!.* -d)|\S+ (?:\S+ )?(?:serve|studio)$"
 )
 _CHANGES_THE_WORLD = re.compile(
-    r"(?:\S+ ){1,3}(?:\w+:)?(?:publish|deploy|release|push|commit|reset|clean|checkout|stash|restore|revert|rebase|merge"
-    r"|install|add|remove|rm|uninstall|update|upgrade|apply|destroy|drop|prune|down|migrate|seed)(?::\S+)?(?: |$)"
+    r"(?:\S+ ){1,3}(?:\w+:)?(?:publish|deploy|release|push|commit|reset|clean|checkout|stash|restore|revert"
+    r"|rebase|merge|install|add|remove|rm|uninstall|update|upgrade|apply"
+    r"|destroy|drop|prune|down|migrate|seed)(?::\S+)?(?: |$)"
     r"|.* (?:--fix|--write|-delete|-X ?(?:POST|PUT|PATCH|DELETE))(?: |$)|sed -i"
 )
 _STATE = {"", "cd", "pushd", "popd", "export", "set", "unset", "source", "."}
@@ -73,6 +75,8 @@ def read_command(text: str, marking: Marking) -> Candidate | None:
     commands = commands_in(statements or [])
     is_marked = marking is Marking.MARKED
     if not statements or not all(reads_as_command(each, is_marked, marking is not Marking.BARE) for each in commands):
+        return None
+    if not is_marked and any("`" in word and word[0] != "'" for command in commands for word in command.words):
         return None
     # In a sentence, `>` is a comparison or an arrow.
     if any(_is_comparison(command) or (command.writes_a_file and not is_marked) for command in commands):

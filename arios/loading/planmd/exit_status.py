@@ -4,7 +4,7 @@ import re
 
 from arios.loading.planmd.script import Command, Pipeline, Statement, commands_in, parse_script, pipelines_in
 from arios.loading.planmd.vocabulary import SEARCHERS, program_and_arguments
-from arios.loading.shell import unquote
+from arios.loading.shell import Token, tokenize, unquote
 
 _ALWAYS_SUCCEED = {"echo", "printf", "true", ":", "exit", "export", "set", "unset", "sleep", "find", "cd", "kill", "rm"}
 _FILTERS = {"cat", "sort", "uniq", "cut", "tr", "tee", "wc", "sed", "awk", "head", "tail"}
@@ -56,7 +56,11 @@ def for_arios(text: str) -> str:
         pieces += [text[position:start], replacement]
         position = end
     script = "".join(pieces) + text[position:]
-    return f"set +e +o pipefail; {script}" if re.search(r"[|;\n(`]|\bsource\b|(?:^|& )\. ", script) else script
+    return f"set +e +o pipefail; {script}" if any(map(_depends_on_options, tokenize(script) or [])) else script
+
+
+def _depends_on_options(token: Token) -> bool:
+    return token.text in ("|", "|&", ";", "\n", "(", "source", ".") or "$(" in token.text or "`" in token.text
 
 
 def _unmask(pipeline: Pipeline) -> list[tuple[int, int, str]]:

@@ -1,6 +1,7 @@
 """A plan's `must_haves`, as file checks and as claims that stay unverified."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ _NOT_ONE_PATH = re.compile(r"[*?{}<>:,|\s\0]|(?<![\[.])\.\.\.|XXX|NNN|YYYY|^~")
 _MEANT_AS_PATTERN = re.compile(r"\.[*+]|\\[sSwWdb.(\[{]|\S\|\S|^\^|\$$|\w\?")
 _NAME = re.compile(r"[A-Za-z_$][\w$]*")
 _RE_EXPORTS = re.compile(r"(?:^|/)(?:index\.\w+|__init__\.py|mod\.rs|lib\.rs)$")
+_GREP_SYNTAX = {"\\|": "|", "[:space:]": r"\s", "[:digit:]": r"\d", "[:alpha:]": "A-Za-z", "[:alnum:]": "A-Za-z0-9"}
 _LONGEST_PATTERN = 4_000
 
 
@@ -97,18 +99,23 @@ def _items(value: object) -> list[object]:
 
 
 def _pattern(text: str) -> str | None:
-    """Matches the text itself, or else the text as a regular expression, where grep's `\\|` also means "or"."""
-    readings = [
-        reading for reading in dict.fromkeys([text, text.replace("\\|", "|")]) if _is_selective(f"(?:{reading})")
-    ]
+    """Matches the text itself, or else the text as a regular expression, in Python's dialect or grep's."""
+    readings = [reading for reading in dict.fromkeys([text, _from_grep(text)]) if _is_selective(f"(?:{reading})")]
     pattern = "|".join(dict.fromkeys([re.escape(text), *readings]))
     # Between slashes, it would be read as a JavaScript literal.
     pattern = f"(?:{pattern})" if pattern.startswith("/") else pattern
     return pattern if readings and _is_selective(pattern) else None
 
 
+def _from_grep(text: str) -> str:
+    for greps, ours in _GREP_SYNTAX.items():
+        text = text.replace(greps, ours)
+    return text
+
+
 def _is_selective(pattern: str) -> bool:
     try:
-        return len(pattern) < _LONGEST_PATTERN and not compile_pattern(pattern).search("")
-    except (re.error, OverflowError, RecursionError):
+        with warnings.catch_warnings(action="error"):
+            return len(pattern) < _LONGEST_PATTERN and not compile_pattern(pattern).search("")
+    except (re.error, OverflowError, RecursionError, Warning):
         return False

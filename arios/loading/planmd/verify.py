@@ -28,6 +28,7 @@ _EXPECTATION = re.compile(
 _LEADING_CD = re.compile(r"""cd +(?:"[^"]*+"|'[^']*+'|[^\s;&|]++)(?= *&&)""")
 _INVERTED = "it is meant to fail, or to find nothing"
 _MOST_SENTENCES = 50
+_LONGEST_SHARED_CLAIM = 500
 
 
 @dataclass
@@ -49,8 +50,13 @@ def read_verify(verify: str, project: Path, done: str = "") -> Claims:
         after = found[number + 1] if number + 1 < len(found) else Passage("")
         if passage.block != before.block:
             reader.start_block()
+        comment = before.text if before.text.startswith("#") and "expected" not in before.text.lower() else ""
         expected = after.text if not after.command and _EXPECTATION.match(after.text[:100]) else ""
-        reader.read(passage, before.text if before.text.startswith("#") else "", expected)
+        # A comment between two commands is about the second, unless it says what was expected.
+        is_next_ones = expected.startswith("#") and any(each.command for each in found[number + 2 : number + 3])
+        if is_next_ones and "expected" not in expected.lower():
+            expected = ""
+        reader.read(passage, comment, expected)
     reader.start_block()
     return reader.claims
 
@@ -119,12 +125,14 @@ class _Reader:
         edges = [-1, *commands, len(pieces)]
         words = ["`".join(pieces[start + 1 : end]) for start, end in pairwise(edges)]
         is_conditional = expectations.is_conditional(" ".join(words))
+        tails = words[1:]
+        # In "`a` and `b` both pass", the last words speak of both.
+        for number in reversed(range(len(tails) - 1)):
+            if tails[number].strip() in (",", "and", ", and", "&&"):
+                tails[number] = tails[number + 1][:_LONGEST_SHARED_CLAIM]
         for number, command in enumerate(commands.values()):
             lead = re.split(r"[.;] ", words[number])[-1]
-            # "`a` and `b` both pass"
-            tail = next(
-                (each for each in words[number + 1 :] if not re.fullmatch(r"\s*(?:,|and|, and|&&)\s*", each)), ""
-            )
+            tail = tails[number]
             refusal = objection(command, self._project) or self._contradiction(command, f"{tail} {expected}", lead)
             is_check = expectations.claims_success(tail) or expectations.claims_no_more(tail)
             if not refusal and (is_conditional or command.only_prepares or not expectations.invites_running(lead)):
@@ -135,7 +143,7 @@ class _Reader:
                 self._accept(command, command.text)
             reason = reason or refusal
         if not reason and not expectations.claims_no_more(" ".join(words[1:])):
-            reason = "only the command's exit status is checked"
+            reason = "exit 0 proves only part of this"
         if reason:
             self.claims.leave(text, reason)
 

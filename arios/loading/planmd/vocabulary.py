@@ -39,7 +39,8 @@ _PROSE = _words(
     a an the this that these those it its they their there we you your each every any both some no not none nothing
     is are was were be been has have had does do did can cannot should must will would may might still also now then
     and or but if when while after before until once again because so than as to of in on at by for from with without
-    into via per against sure manually visually successfully cleanly correctly properly ok okay fine green red
+    into via per against through over above below under about
+    sure manually visually successfully cleanly correctly properly ok okay fine green red
     pass passes passed passing fail fails failed failing succeed succeeds succeeded works work working runs builds
     compiles completes finishes exits exists returns shows prints outputs displays lists contains includes matches
     produces reports confirms verifies finds gives yields loads starts opens renders creates generates responds
@@ -55,13 +56,18 @@ _USUAL_ARGUMENTS = _words(
 )
 _PLAIN_WORD = re.compile(r"[^\W\d_]++")
 _PUNCTUATED = re.compile(
-    r"[^\s'\"$]*[^\W_][,:!?]|[^\s'\"$]*[\w/]\.|[-=]|\.{3}|.*[\u2013\u2014\u2026\u2190-\u21ff\u2260-\u2265\u3000-\u303f\uff01-\uff1f].*"
+    r"[^\s'\"$]*[^\W_][,:!?]|[^\s'\"$]*[\w/]\.|\.{3}"
+    r"|.*[\u2013\u2014\u2026\u2190-\u21ff\u2260-\u2265\u3000-\u303f\uff01-\uff1f].*"
 )
 _PATH = re.compile(
     r"(?:\.{1,2}|~|\$\{?\w+\}?)?/[\w./@+ -]+|(?:[\w.-]+/)*(?:s?bin|\.bin)/[\w.-]+|[\w.-]+/[\w./-]+\.(?:sh|bash)"
 )
 # Alone, these are names in a sentence.
 _NEED_ARGUMENTS = _words("npm npx pnpm yarn bun deno node python uv cargo go git docker bash sh next task find command")
+_ALSO_ENGLISH = _words("go make just task next head tail which command black coverage swift bundle mix")
+_QUANTITY = re.compile(r"v?\d[\d.]*[%+]?")
+_APOSTROPHE = re.compile(r"[A-Za-z]+'[a-z]{1,2}\s")
+_DOCUMENT = re.compile(r"\.(?!(?:sh|bash|py|[cm]?js|rb|pl|out)$)\w+$")
 _MOST_PLAIN_WORDS = 3
 
 
@@ -80,8 +86,8 @@ def is_checker(command: Command) -> bool:
     program = _family(command.program)
     if program in ("env", "time", "timeout"):
         program = program_and_arguments(command)[0]
-    is_path = bool(_PATH.fullmatch(program)) and not re.fullmatch(r"/[\w:-]+|/api/.*", program)
-    return program in CHECKERS or is_path
+    is_path = bool(_PATH.fullmatch(program)) and not re.fullmatch(r"/[\w:-]+|/api/.*|.*/", program)
+    return program in CHECKERS or (is_path and not _DOCUMENT.search(program))
 
 
 def reads_as_command(command: Command, is_marked: bool, is_delimited: bool) -> bool:
@@ -99,7 +105,13 @@ def reads_as_command(command: Command, is_marked: bool, is_delimited: bool) -> b
         return False
     if not arguments and program in _NEED_ARGUMENTS:
         return False
-    return _are_arguments(program, arguments, is_delimited)
+    if (
+        arguments
+        and program not in HELPERS | {"test", "kill", "chmod", *SEARCHERS}
+        and _QUANTITY.fullmatch(arguments[0])
+    ):
+        return False
+    return _are_arguments(program, arguments, is_delimited and not (program in _ALSO_ENGLISH and len(arguments) > 1))
 
 
 def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bool:
@@ -108,7 +120,9 @@ def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bo
     for argument in arguments:
         is_value = bool(re.fullmatch(r"-[A-Za-z]|--(?:filter|grep|workspace|package|project)|run|!?==?", previous))
         is_quoted = argument[0] in "'\"$" or argument[-1] in "'\""
-        if not is_quoted and program != "test" and argument != "-" and _PUNCTUATED.fullmatch(argument):
+        if _APOSTROPHE.match(argument):
+            return False
+        if not is_quoted and program != "test" and _PUNCTUATED.fullmatch(argument):
             return False
         if free and not argument.startswith("-") and not argument.isdigit():
             free -= 1

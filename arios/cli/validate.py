@@ -1,0 +1,145 @@
+"""`arios validate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from arios.cli.common import examples, json_option, print_json, project_dir
+
+if TYPE_CHECKING:
+    from arios.schema.base import Model
+    from arios.schema.checkpoint import CheckpointConfig
+    from arios.schema.plan import Plan
+
+
+class _Validated(NamedTuple):
+    model: Model
+    lines: Iterable[str]
+    warnings: list[str]
+    environments: Iterable[dict[str, str]]
+    """Every `env` in it, whose secrets are to be hidden too."""
+
+
+@click.command(
+    epilog=examples("arios validate plan.toml", "arios validate .planning/phases/03-search", "arios validate default")
+)
+@click.argument("path")
+@click.option("--var", "variables", multiple=True, metavar="K=V", help="A template variable, as for execute.")
+@json_option
+def validate(path: str, variables: tuple[str, ...], as_json: bool) -> None:
+    """Check a plan or checkpoint and show what would run.
+
+    PATH is a plan, a folder of PLAN.md files, a checkpoint's file or name, or arios.toml. Nothing is run.
+    """
+    from arios.loading.kinds import kind_of
+    from arios.process.redaction import Redactor
+    from arios.reports.terminal import safe_line
+
+    project = project_dir()
+    if not path.strip():
+        raise click.UsageError("PATH is empty; give a plan, a checkpoint or arios.toml.")
+    kind = kind_of(path, project)
+    if variables and kind != "plan":
+        raise click.UsageError(f"--var is for plans, and {path} is not one; leave it out.")
+    if kind == "plan":
+        result = _plan(path, project, _parse_variables(variables))
+    elif kind in ("checkpoint", "node checkpoint"):
+        result = _checkpoint(path if kind == "checkpoint" else "default", project)
+    else:
+        result = _settings((project / path).parent if kind == "settings" else project)
+    redactor = Redactor()
+    for environment in filter(None, result.environments):
+        redactor.learn(environment)
+    if as_json:
+        print_json(
+            redactor.document(result.model.model_dump(mode="json", by_alias=True) | {"warnings": result.warnings})
+        )
+        return
+    verdict = f"{path} is valid" + (
+        f", with {len(result.warnings)} warning{'s' * (len(result.warnings) > 1)}." if result.warnings else "."
+    )
+    lines = [*result.lines, "", *(f"warning: {warning}" for warning in result.warnings), verdict]
+    click.echo("\n".join(map(safe_line, redactor.text("\n".join(lines)).split("\n"))))
+
+
+def _parse_variables(pairs: Iterable[str]) -> dict[str, str]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise click.UsageError(f"--var {malformed[0]} has no value; write it as --var NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _plan(path: str, project: Path, variables: dict[str, str]) -> _Validated:
+    from arios.loading.command_warnings import checkpoint_warnings
+    from arios.loading.outline import plan_outline
+    from arios.runner.preparation import prepare_plan
+
+    prepared = prepare_plan(path, project, variables)
+    plan, named = prepared.plan, prepared.checkpoints
+    warnings = [
+        f"checkpoint `{name}`, {text}" for name, config in named.items() for text in checkpoint_warnings(config)
+    ]
+    inline = [config for phase in plan.phases for config in phase.checkpoint if not isinstance(config, str)]
+    environments = [
+        *(step.env for step in plan.iter_steps()),
+        *(agent.env for agent in prepared.settings.agents.values()),
+        *(environment for config in (*inline, *named.values()) for environment in _environments(config)),
+        prepared.variables,
+    ]
+    lines = plan_outline(plan, cache(lambda name: named.get(name) or _detected(project)), _skipped(plan, project))
+    return _Validated(plan, lines, [*plan.warnings, *warnings], environments)
+
+
+def _skipped(plan: Plan, project: Path) -> set[str]:
+    from arios.runner.session import open_journal
+    from arios.workspace.location import locate
+
+    summarised = [part for part in plan.parts if part.summary and (project / part.summary).is_file()]
+    if not summarised:
+        return set()
+    with open_journal(locate(project), read_only=True) as journal:
+        verified = journal.verified_parts()
+    return {part.id for part in summarised if verified.get(part.source, True)}
+
+
+def _checkpoint(reference: str, project: Path) -> _Validated:
+    from arios.loading.checkpoints import checkpoint_file
+    from arios.loading.command_warnings import checkpoint_warnings
+    from arios.loading.documents import display_path
+    from arios.loading.outline import checkpoint_outline
+    from arios.runner.preparation import prepare_checkpoint
+    from arios.schema.config import RunOptions
+    from arios.workspace.location import locate
+
+    config = prepare_checkpoint("verify", reference, locate(project), RunOptions()).checkpoints.get(reference)
+    config = config or _detected(project)
+    assert config is not None
+    file = checkpoint_file(reference, project)
+    heading = f"Checkpoint {display_path(file, project)}" if file else f"Checkpoint {reference}, detected"
+    lines = [heading, *(f"  {line}" for line in checkpoint_outline(config))]
+    return _Validated(config, lines, list(checkpoint_warnings(config)), _environments(config))
+
+
+def _settings(project: Path) -> _Validated:
+    from arios.loading.outline import settings_outline
+    from arios.loading.references import check_agents
+    from arios.loading.settings import load_settings
+
+    settings = load_settings(project)
+    check_agents(settings)
+    return _Validated(settings, settings_outline(settings), [], [agent.env for agent in settings.agents.values()])
+
+
+def _detected(project: Path) -> CheckpointConfig | None:
+    from arios.loading.detection import detect_checkpoint
+    from arios.workspace.location import locate
+
+    return detect_checkpoint(project, locate(project).root)
+
+
+def _environments(config: CheckpointConfig) -> list[dict[str, str]]:
+    return [config.env, *(check.env for check in config.checks)]

@@ -1,0 +1,134 @@
+"""What a plan or checkpoint would do, as lines of text. They hold users' text as it is."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import groupby
+
+from arios.schema.base import format_duration
+from arios.schema.checkpoint import Check, CheckpointConfig
+from arios.schema.config import Settings
+from arios.schema.plan import Phase, Plan, Step
+
+
+def plan_outline(
+    plan: Plan, checkpoint: Callable[[str], CheckpointConfig | None], skipped: Collection[str]
+) -> Iterator[str]:
+    """`checkpoint` gives a named one, if it exists yet. `skipped` holds the ids of parts that are done."""
+    steps = sum(len(phase.steps) for phase in plan.phases)
+    yield f"Plan {plan.name}: {_count(steps, 'step')} in {_count(len(plan.phases), 'phase')}"
+    if plan.parts:
+        yield from ("", "Schedule:")
+    for (wave, _), parts in groupby(plan.parts, lambda part: (part.wave, part.wave_phase)):
+        names = (f"{part.id} (skipped: it has a SUMMARY.md)" if part.id in skipped else part.id for part in parts)
+        yield f"  wave {wave}: {', '.join(names)}"
+    hidden = {phase for part in plan.parts if part.id in skipped for phase in part.phases}
+    waves = {part.wave_phase: None for part in plan.parts if part.wave_phase}
+    # The last wave is always verified, to show that the finished work still holds.
+    hidden |= set(list(waves)[:-1]) - {part.wave_phase for part in plan.parts if part.id not in skipped}
+    shown: set[str] = set()
+    for phase in plan.phases:
+        if phase.id not in hidden:
+            yield from ("", f"Phase {phase.id}" + ("" if phase.recover else " (never repaired)"))
+            yield from _indented(_phase_lines(phase, checkpoint, shown))
+
+
+def checkpoint_outline(config: CheckpointConfig) -> Iterator[str]:
+    if config.cwd:
+        yield f"in {config.cwd}"
+    for stage, command in config.stage_commands.items():
+        yield from _labelled(stage, command)
+        if stage == "start":
+            yield f"  ready {_readiness(config)}, within {format_duration(config.start_timeout)}"
+    for check in config.checks:
+        yield from _check_lines(check)
+
+
+def settings_outline(settings: Settings) -> Iterator[str]:
+    values = settings.model_dump(mode="json", exclude_none=True, exclude={"agents": True, "recovery": {"agent"}})
+    yield f"agent: {values.pop('agent')}"
+    yield f"debug agents: {', '.join(settings.ladder)}"
+    for name, agent in settings.agents.items():
+        yield from _labelled(f"agents.{name}", agent.command or agent.use or "no `use` or `command` of its own")
+    for table, keys in values.items():
+        yield f"{table}: {_pairs(keys)}"
+
+
+def _phase_lines(phase: Phase, checkpoint: Callable[[str], CheckpointConfig | None], shown: set[str]) -> Iterator[str]:
+    for step in phase.steps:
+        yield from _step_lines(step)
+    for name, reference in phase.checkpoints.items():
+        if isinstance(reference, CheckpointConfig):
+            yield from (
+                "checks:" if name == phase.id else f"checkpoint {name}:",
+                *_indented(checkpoint_outline(reference)),
+            )
+        elif not (config := checkpoint(reference)):
+            yield f"checkpoint {name}: nothing is detected yet; if that is still so then, it is listed as unverified"
+        elif reference in shown:
+            yield f"checkpoint {name}: as above"
+        else:
+            shown.add(reference)
+            yield from (f"checkpoint {name}:", *_indented(checkpoint_outline(config)))
+    yield from (f"unverified: {claim.removeprefix(f'{phase.id}: ')}" for claim in phase.unverified)
+
+
+def _step_lines(step: Step) -> Iterator[str]:
+    if step.run:
+        yield from _labelled(f"step {step.id}", step.run)
+    elif step.tool:
+        subject = step.arguments.get("command") or step.arguments.get("path") or ""
+        yield from _labelled(f"step {step.id}", f"{step.tool}.{step.operation} {subject}")
+    else:
+        summary = (step.description or step.approve or step.input or "").strip().partition("\n")[0]
+        yield f"step {step.id}: {f'agent {step.agent}' if step.agent else 'a person approves'}: {summary}"
+    if step.undo:
+        yield from _indented(_labelled("undo", step.undo))
+    options = step.model_dump(mode="json", exclude_defaults=True, include={"cwd", "retries", "always", "expects"})
+    if options:
+        yield f"  {_pairs(options)}"
+    if failure := step.on_failure:
+        target = failure.to_step or failure.escalate_to
+        limit = "" if failure.action == "stop" else f", at most {_count(failure.max_loops, 'time')}"
+        yield f"  on failure: {failure.action}{f' to {target}' if target else ''}{limit}"
+
+
+def _check_lines(check: Check) -> Iterator[str]:
+    kind = "run" if check.run else "file" if check.file else "url"
+    subject = check.run or check.file or check.url or ""
+    is_named = check.name and check.name != " ".join(subject.split())
+    yield from _labelled(f"{kind} ({check.name})" if is_named else kind, subject)
+    if conditions := check.model_dump(mode="json", exclude_defaults=True, exclude={"name", kind, "env"}):
+        yield f"  {_pairs(conditions)}"
+
+
+def _readiness(config: CheckpointConfig) -> str:
+    signs = {
+        "it prints": config.start_ready_pattern,
+        "it answers at": config.start_ready_url,
+        "it listens on": config.start_ready_port,
+    }
+    given = [f"{verb} {sign}" for verb, sign in signs.items() if sign]
+    return f"when {' and '.join(given) or 'it has exited 0 or lived for two seconds'}"
+
+
+def _labelled(label: str, text: str) -> Iterator[str]:
+    first, *rest = text.strip().split("\n")
+    yield f"{label}: {first}"
+    yield from (f"    {line}" for line in rest)
+
+
+def _indented(lines: Iterator[str]) -> Iterator[str]:
+    return (f"  {line}" for line in lines)
+
+
+def _pairs(values: Mapping[str, object]) -> str:
+    return "; ".join(f"{key} = {_value(value)}" for key, value in values.items())
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
