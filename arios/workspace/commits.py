@@ -75,7 +75,6 @@ def commit_paths(
     git: Git, git_dir: Path, scratch: Path, paths: Collection[str], dirty: Collection[str], message: str
 ) -> str | None:
     """Commits the paths as they are now, through an index of its own. None if HEAD already has them so."""
-    git.run("rev-parse", "--git-dir")  # Hooks will run, so here git's own doubts about the owner stand.
     if unfinished := [name for name in _UNFINISHED_OPERATIONS if (git_dir / name).exists()]:
         raise AriosError(f"Nothing was committed: a merge or rebase is unfinished ({unfinished[0]}); finish it first.")
     if (git_dir / "index.lock").exists():
@@ -134,14 +133,3 @@ def without_ignored(git: Git, paths: Collection[str]) -> list[str]:
         raise git.failure("check-ignore", outcome)
     ignored = {path.removeprefix("./") for path in os.fsdecode(outcome.output).split("\0")}
     return [path for path in paths if not is_within(path, ignored)]
-
-
-def recent_patch(git: Git, max_bytes: int) -> str:
-    options = ("--no-color", "--no-ext-diff", "--no-textconv")
-    # Plumbing, since `git diff` would rewrite the index.
-    for command in (("diff-index", "-p", "-M"), ("show", "--format=commit %h %s", "--first-parent")):
-        outcome = git.attempt(*command, *options, "HEAD", "--", capture=2 * max_bytes + 1024)
-        if outcome.ok and outcome.output:
-            text = outcome.output[: max_bytes + 1].decode(errors="replace").encode()
-            return (text if len(text) <= max_bytes else text[: text.rfind(b"\n", 0, max_bytes) + 1]).decode()
-    return ""

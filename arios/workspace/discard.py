@@ -7,9 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from arios.workspace.files import UNFINISHED, write_file
-from arios.workspace.snapshot import Entry
-from arios.workspace.store import Store
+from arios.workspace.files import UNFINISHED
 
 
 class Discards:
@@ -41,21 +39,29 @@ class Discards:
         if place != self._patch:
             self.notes.append(f"More was discarded after {self._patch.name} was written; it is in {place}.")
 
-    def copy_large(self, store: Store, path: str, entry: Entry) -> None:
+    def keep_large(self, root: Path, path: str) -> None:
         place = self._free_place(path)
-        write_file(place, entry.mode, store.chunks(entry.digest, entry.size))
+        try:
+            os.link(root / path, place, follow_symlinks=False)  # Takes no room, and the tree's name is about to go.
+        except OSError:
+            shutil.copy(root / path, place, follow_symlinks=False)
         self.notes.append(f"The discarded version of {path} is too large for a patch; it is in {place}.")
 
     def move(self, root: Path, path: str, what: str) -> None:
         # Under its own name, a repository here would be found by git and by a later snapshot.
         place = self._free_place(path.removesuffix(".git") + "dot-git" if Path(path).name == ".git" else path)
-        shutil.move(root / path, place)
+        shutil.move(root / path, place, copy_function=_copy_unless_special)
         self.notes.append(f"{path}, {what}, was moved to {place}.")
 
     def _free_place(self, path: str) -> Path:
         folder = next(folder for folder in _numbered(self.folder) if _has_room(folder, path))
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         return folder / path
+
+
+def _copy_unless_special(source: str, target: str) -> None:
+    if os.path.isfile(source):
+        shutil.copy2(source, target)
 
 
 def _has_room(folder: Path, path: str) -> bool:

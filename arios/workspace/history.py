@@ -16,10 +16,19 @@ def head_commit(location: Location, supervisor: Supervisor) -> str | None:
 
 def patch_since_commit(location: Location, supervisor: Supervisor, commit: str, max_bytes: int) -> str:
     """The start of the diff from the commit to the work tree; empty if the commit is gone. Not redacted."""
+    # Plumbing, since `git diff` would rewrite the index.
+    return _start_of_patch(location, supervisor, ["diff-index", "-p", "-M", commit], max_bytes)
+
+
+def last_commits_patch(location: Location, supervisor: Supervisor, max_bytes: int) -> str:
+    return _start_of_patch(location, supervisor, ["show", "--format=commit %h %s", "--first-parent"], max_bytes)
+
+
+def _start_of_patch(location: Location, supervisor: Supervisor, command: list[str], max_bytes: int) -> str:
     if not location.git_dir:
         return ""
     git = Git.plumbing(supervisor, location.root, location.git_dir)
-    options = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
-    outcome = git.attempt("diff-index", *options, commit, "--", capture=2 * max_bytes + _SIZE_MARGIN)
-    whole_lines = outcome.output[:max_bytes].rpartition(b"\n")[0]
-    return f"{whole_lines.decode(errors='replace')}\n" if outcome.ok and whole_lines else ""
+    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--")
+    outcome = git.attempt(*command, *options, capture=2 * max_bytes + _SIZE_MARGIN)
+    text = outcome.output[:max_bytes].decode(errors="replace").encode() if outcome.ok else b""
+    return text[: text.rfind(b"\n", 0, max_bytes) + 1].decode()

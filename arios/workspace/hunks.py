@@ -1,6 +1,7 @@
 """Applying one file's hunks to its bytes."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from arios.workspace.patch_parser import FilePatch, Hunk, PatchError
@@ -30,6 +31,8 @@ def patched(content: bytes, file: FilePatch, path: str) -> bytes:
         start, dropped, body = found
         end = start + sum(sign != b"+" for sign, _ in body)
         replacement = _replacement(lines, start, end, body)
+        if _is_already_applied(lines, start, end, body, replacement):
+            raise PatchError(f"Hunk {number} is already in {path}; write the patch against the file as it is now.")
         lines[start:end] = replacement
         done = start + len(replacement)
         if stated is not None:
@@ -64,6 +67,14 @@ def _locate(lines: list[bytes], hunk: Hunk, hint: int | None, done: int) -> tupl
             if places:
                 return None  # With neither a line number nor all of its context, choosing would be a guess.
     return None
+
+
+def _is_already_applied(lines: list[bytes], start: int, end: int, body: _Body, replacement: list[bytes]) -> bool:
+    """An insertion with context on one side only would fit a second time."""
+    signs = b"".join(sign for sign, _ in body)
+    if re.fullmatch(rb" +\++", signs):
+        return lines[start : start + len(replacement)] == replacement
+    return bool(re.fullmatch(rb"\++ +", signs)) and lines[max(end - len(replacement), 0) : end] == replacement
 
 
 def _is_at(lines: list[bytes], start: int, wanted: list[bytes], simplify: Callable[[bytes], bytes]) -> bool:

@@ -41,7 +41,7 @@ def _character_set(token: str) -> str:
 
 def _translate(glob: str) -> str:
     tokens = _TOKEN.findall(glob)
-    parts = []
+    parts: list[str] = []
     while tokens:
         token = tokens.pop(0)
         starts_name = not parts or parts[-1] in ("/", "(?:.*/)?")
@@ -67,17 +67,16 @@ class _Patterns:
     def __init__(self, numbered: Sequence[tuple[int, str]], flags: int) -> None:
         self._numbers = [number for number, _ in reversed(numbered)]
         either = "|".join(rf"{expression}\Z()" for _, expression in reversed(numbered))
-        self._match = re.compile(either or _NOTHING, flags).match
+        self.match = re.compile(either or _NOTHING, flags).match
 
-    def last(self, text: str) -> int:
-        found = self._match(text)
+    def number(self, found: re.Match[str] | None) -> int:
         return self._numbers[found.lastindex - 1] if found and found.lastindex else -1
 
 
 class IgnoreFile:
     def __init__(self, text: str, ignore_case: bool) -> None:
         self._negated: list[bool] = []
-        rules = []
+        rules: list[tuple[int, str, bool, bool]] = []
         for line in text.removeprefix("\ufeff").split("\n"):
             significant = _SIGNIFICANT.match(line.removesuffix("\r"))
             if not significant or not significant[0] or line.startswith("#"):
@@ -100,8 +99,10 @@ class IgnoreFile:
     def verdict(self, path: str, name: str, is_folder: bool) -> bool | None:
         """Whether the last matching pattern ignores the path; None if none matches."""
         by_name, by_path = self._by_kind[is_folder]
-        number = max(by_name.last(name), by_path.last(path))
-        return None if number < 0 else not self._negated[number]
+        name_match, path_match = by_name.match(name), by_path.match(path)
+        if name_match or path_match:
+            return not self._negated[max(by_name.number(name_match), by_path.number(path_match))]
+        return None
 
 
 # The ignore files that bind a folder, nearest first, each with the length of its own folder's prefix.

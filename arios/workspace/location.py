@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,9 @@ class Location:
             if self.project.is_relative_to(self.state_dir):
                 return  # The folder is the user's own, so its mode and ignore rules are too.
             status = self.state_dir.stat()
-            if status.st_mode & 0o077 and status.st_uid == os.geteuid():
+            # A folder that is in use, or shared like /tmp, is not ours to close.
+            is_ours = status.st_uid == os.geteuid() and not status.st_mode & stat.S_ISVTX
+            if is_ours and status.st_mode & 0o077 and not os.listdir(self.state_dir):
                 self.state_dir.chmod(0o700)
             in_git_dir = self.git_dir is not None and self.state_dir.is_relative_to(self.git_dir)
             rules = self.state_dir / ".gitignore"
@@ -102,7 +105,8 @@ def _excludes_setting(common_dir: Path) -> str | None:
     user_files = [os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/config"), "~/.gitconfig"]
     if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
         user_files = [chosen]
-    text = "\n".join(read_rules(Path(os.path.expanduser(file))) for file in (*user_files, common_dir / "config"))
+    files = [*map(os.path.expanduser, user_files), str(common_dir / "config")]
+    text = "\n".join(read_rules(Path(file)) for file in files)
     values: list[str] = _EXCLUDES_SETTING.findall(text)
     return values[-1] if values else None
 

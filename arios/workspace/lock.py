@@ -52,8 +52,11 @@ class ProjectLock:
     def _claim_ownership(self) -> None:
         fd = self._open(self._owner_file, os.O_RDWR | os.O_CREAT)
         if not _try_lock(fd):
-            time.sleep(_POLL_SECONDS)  # An owner that has only just won is still writing its name.
-            raise self._blocked(os.pread(fd, 1000, 0).decode(errors="replace") or "another run")
+            time.sleep(
+                _POLL_SECONDS
+            )  # An owner that has only just won is still writing its name; one just killed, dying.
+            if not _try_lock(fd):
+                raise self._blocked(os.pread(fd, 1000, 0).decode(errors="replace") or "another run")
         with suppress(OSError):  # The name is a courtesy, which a full disk may refuse.
             os.ftruncate(fd, 0)
             os.write(fd, f"{self._holder} (process {os.getpid()})".encode(errors="replace"))

@@ -15,6 +15,8 @@ _MODE = re.compile(rb"(old|new|deleted file|new file) mode ([0-7]{6})")
 _INDEX = re.compile(rb"index ([0-9a-f]+)\.\.([0-9a-f]+)(?: ([0-7]{6}))?")
 _MOVE = re.compile(rb"(rename|copy) (from|to) (.+)")
 _BINARY = re.compile(rb"(literal|delta) (\d{1,9})")
+# An added or removed line, as against a list in the prose after a diff, or a mail's rule or signature.
+_EDIT = re.compile(rb"\+|-(?! \S|[- ]*$)")
 _TIMESTAMP = re.compile(rb" +\d{4}-\d\d-\d\d \d\d:\d\d.*")
 
 
@@ -64,7 +66,10 @@ class FilePatch:
 
 def parse_patch(patch: str) -> list[FilePatch]:
     """Paths keep any a/ and b/ prefixes, except in renames and copies, where git writes none."""
-    data = patch.removeprefix("\ufeff").encode(errors="surrogateescape")
+    try:
+        data = patch.removeprefix("\ufeff").encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise PatchError("The patch holds half of a surrogate pair; write it as valid Unicode.") from error
     if b"\r\n" in data and data.count(b"\r\n") == data.count(b"\n"):
         data = data.replace(b"\r\n", b"\n")  # Even its headers end so: the patch itself was saved on Windows.
     return _Parser(data.removesuffix(b"\n").split(b"\n")).parse()
@@ -90,7 +95,7 @@ class _Parser:
                 files[-1].hunks.append(self._hunk())
             elif line.startswith(b"Binary files "):
                 raise self._error("a binary or very large file is only named, without its content")
-            elif files and line.startswith((b"+", b"-")) and self._follows_a_broken_hunk():
+            elif files and _EDIT.match(line):
                 raise self._error("this change is outside any hunk; start each line of a hunk with a space, + or -")
             else:
                 self._at += 1
@@ -104,11 +109,6 @@ class _Parser:
 
     def _error(self, problem: str) -> PatchError:
         return PatchError(f"Line {self._at + 1} of the patch: {problem}.")
-
-    def _follows_a_broken_hunk(self) -> bool:
-        """Prose after a diff may have a list in it, and a mailed patch has rules and a signature."""
-        line = self._line()
-        return line.strip(b"- ") != b"" and not line.startswith(b"- ")
 
     def _starts_names(self, at: int) -> bool:
         return self._line(at).startswith(b"--- ") and self._line(at + 1).startswith(b"+++ ")
@@ -181,8 +181,10 @@ class _Parser:
         self._at += 1
         end = self._counted_end(int(header[2] or 1), int(header[4] or 1)) if header else None
         for line in self._lines[self._at : (end := end or self._apparent_end())]:
-            if not line.startswith(b"\\"):
-                hunk.lines.append((line[:1] or b" ", line[1:] + b"\n"))
+            if line[:1] in (b" ", b"+", b"-"):
+                hunk.lines.append((line[:1], line[1:] + b"\n"))
+            elif not line.startswith(b"\\"):
+                hunk.lines.append((b" ", line + b"\n"))
             elif hunk.lines:
                 sign, text = hunk.lines[-1]
                 hunk.lines[-1] = (sign, text.removesuffix(b"\n"))
@@ -196,7 +198,7 @@ class _Parser:
         at = self._at
         while old > 0 or new > 0 or self._line(at).startswith(b"\\"):
             sign = self._line(at)[:1]
-            if at >= len(self._lines) or sign not in b" +-\\":
+            if at >= len(self._lines) or sign not in b" +-\\" or self._starts_section(at):
                 return None
             old -= sign in (b"", b" ", b"-")
             new -= sign in (b"", b" ", b"+")
@@ -209,11 +211,15 @@ class _Parser:
         return None if old or new or goes_on else at
 
     def _apparent_end(self) -> int:
-        end = self._at
-        while end < len(self._lines) and self._lines[end][:1] in b" +-\\" and not self._starts_section(end):
-            end += 1
-        while end > self._at and not self._lines[end - 1]:
-            end -= 1
+        """A line without a sign is context that lost its space, if edits follow it."""
+        end, unbroken = self._at, True
+        for at in range(self._at, len(self._lines)):
+            line = self._lines[at]
+            if self._starts_section(at) or line.startswith((b"```", b"Binary files ")):
+                break
+            unbroken = line[:1] in b" +-\\" and (unbroken or bool(_EDIT.match(line)))
+            if unbroken and line:
+                end = at + 1
         return end
 
 

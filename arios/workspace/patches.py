@@ -80,7 +80,9 @@ def _has_prefixes(folder: Path, file: FilePatch) -> bool:
     # A new or deleted file has one name, so the header of git's own is needed to tell a prefix from a folder.
     if file.from_git:
         return file.header_prefixed
-    return (file.old_path or file.new_path or "").startswith("a/" if file.old_path else ("a/", "b/"))
+    prefix, slash, _ = (file.old_path or file.new_path or "").partition("/")
+    usual = "a" if file.old_path else "b"
+    return bool(slash) and (prefix == usual or (prefix in ("a", "b") and not (folder / prefix).is_dir()))
 
 
 def _normal(folder: Path, path: str) -> str:
@@ -195,5 +197,11 @@ def _new_mode(source: _File | None, file: FilePatch) -> int:
         return stat.S_IFLNK | 0o777
     if not stat.S_ISREG(mode):
         raise PatchError(f"The patch makes {file.new_path} a submodule; use `git submodule` for that.")
-    plain = source.mode & 0o666 if source and stat.S_ISREG(source.mode) else 0o644
+    plain = source.mode & 0o666 if source and stat.S_ISREG(source.mode) else 0o666 & ~_umask()
     return stat.S_IFREG | plain | ((plain & 0o444) >> 2 if mode & stat.S_IXUSR else 0)
+
+
+def _umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask

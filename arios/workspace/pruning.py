@@ -1,7 +1,8 @@
 """Freeing the disk that old runs' snapshots take."""
 
-import shutil
+from collections import defaultdict
 from collections.abc import Callable, Collection
+from itertools import zip_longest
 
 from arios.workspace.objects import release_objects
 from arios.workspace.snapshot import get_names, get_table, load_snapshot
@@ -12,26 +13,27 @@ def prune(store: Store, run_ids: Collection[str], check: Callable[[], None]) -> 
     if not store.drop_runs(run_ids):
         return
     blobs: set[str] = set()
-    tables: set[str] = set()
+    # Each table, with the sets of differences that are laid over it. None stands for the table as it is.
+    tables: dict[str, set[str | None]] = defaultdict(set)
     object_lists: set[str] = set()
     for snapshot_id in store.snapshot_ids():
         snapshot = load_snapshot(store, snapshot_id, with_entries=False)
         blobs.add(snapshot_id)
         blobs.update(excludes.tracked for excludes in snapshot.rules.repositories.values())
-        tables.update(snapshot.tables)
+        for table, overlay in zip_longest(snapshot.tables, snapshot.tables[1:]):
+            tables[table].add(overlay)
         for repository in snapshot.repositories.values():
             blobs.add(repository.refs)
-            tables.add(repository.files)
+            tables[repository.files].add(None)
             object_lists.add(repository.objects)
-    needed = set(map(bytes.fromhex, blobs | tables | object_lists))
-    for table in tables:
+    needed = set(map(bytes.fromhex, blobs | tables.keys() | object_lists))
+    for table, overlays in tables.items():
         check()
-        for entry in get_table(store, table).values():
-            if entry.has_content:
+        replaced = set.intersection(*(set(get_table(store, overlay) if overlay else ()) for overlay in overlays))
+        for path, entry in get_table(store, table).items():
+            if entry.has_content and path not in replaced:
                 needed.add(entry.digest)
                 needed.update(store.chunk_digests(entry.digest, entry.size))
-    objects = {name for listing in object_lists for name in get_names(store, listing)}
+    release_objects(store, {name for listing in object_lists for name in get_names(store, listing)})
     store.keep_only(needed)
-    release_objects(store, objects)
-    for scratch in store.folder.glob("scratch-*"):  # Left by a crash.
-        shutil.rmtree(scratch, ignore_errors=True)
+    store.remove_old_scratch()

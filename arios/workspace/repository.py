@@ -17,7 +17,7 @@ from arios.workspace.snapshot import Excludes, Repository, Table, get_names, get
 from arios.workspace.store import Store
 
 _STATE_FILE = re.compile(
-    r"index|index\.lock|sharedindex\.\w+|(?!FETCH_)[A-Z_]+_HEAD|(MERGE|BISECT)_[A-Z_]+|SQUASH_MSG|AUTO_MERGE"
+    r"index|index\.lock|config\.worktree|sharedindex\.\w+|(?!FETCH_)[A-Z_]+_HEAD|(MERGE|BISECT)_[A-Z_]+|SQUASH_MSG|AUTO_MERGE"
 )
 STATE_FOLDERS = ("rebase-merge", "rebase-apply", "sequencer")
 _SETTINGS = ("config", "info/exclude", "info/attributes", "info/sparse-checkout")

@@ -106,7 +106,10 @@ def _restore_refs(git: Git, store: Store, git_dir: Path, then: Repository, now: 
     if then.head != now.head and then.head.startswith("ref: "):
         git.run("symbolic-ref", "-m", _REASON, "HEAD", then.head.removeprefix("ref: "))
     elif then.head != now.head:
-        git.run("update-ref", "-m", _REASON, "--no-deref", "HEAD", then.head)
+        # `git status` says where HEAD was detached by the last entry of this form.
+        git.run(
+            "update-ref", "-m", f"checkout: moving from {now.commit} to {then.head}", "--no-deref", "HEAD", then.head
+        )
     left = {name: new[name] for name in names if name in new}
     if now.head == now.commit != then.commit:
         left["HEAD"] = now.head

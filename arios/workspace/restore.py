@@ -52,6 +52,8 @@ class TreeRestore:
 
     def apply(self, current: Snapshot, paths: list[str]) -> None:
         wanted = self._target.entries
+        if current.root_mode != self._target.root_mode:
+            self._opened[""] = self._target.root_mode
         try:
             self._clear_leftovers(current)
             for path in reversed(paths):

@@ -143,7 +143,7 @@ class Scan:
         """A virtual environment or Cargo's output. Planting a marker in a folder of the project doesn't make it one."""
         marked = (
             ("pyvenv.cfg" in names and ("bin" in names or "lib" in names))
-            or "conda-meta" in names
+            or ("conda-meta" in names and os.path.exists(self._root / path / "conda-meta/history"))
             or ("CACHEDIR.TAG" in names and os.path.basename(path) == "target")
         )
         if not marked or self._is_tracked(path, True, repository):

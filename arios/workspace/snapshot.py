@@ -5,7 +5,7 @@ import os
 import stat
 import struct
 from collections.abc import Collection, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -71,6 +71,7 @@ Table = dict[str, Entry]
 @dataclass(frozen=True)
 class Snapshot:
     id: str
+    root_mode: int
     entries: Table
     ignored: dict[str, Ignored]
     rules: Rules
@@ -125,11 +126,10 @@ def put_tables(store: Store, entries: Table, previous: Snapshot | None) -> list[
     return [put_table(store, entries)]
 
 
-def put_header(
-    store: Store, tables: list[str], ignored: dict[str, Ignored], rules: Rules, repositories: dict[str, Repository]
-) -> str:
-    header = {"format": FORMAT, "tables": tables, "ignored": ignored, "rules": rules, "repositories": repositories}
-    return store.put(json.dumps(header, sort_keys=True).encode()).hex()
+def put_snapshot(store: Store, snapshot: Snapshot) -> Snapshot:
+    """Stores all but its tables, and gives it its id."""
+    header = {name: getattr(snapshot, name) for name in ("root_mode", "ignored", "rules", "repositories", "tables")}
+    return replace(snapshot, id=store.put(json.dumps({"format": FORMAT, **header}, sort_keys=True).encode()).hex())
 
 
 def load_snapshot(store: Store, snapshot_id: str, with_entries: bool = True) -> Snapshot:
@@ -144,6 +144,7 @@ def load_snapshot(store: Store, snapshot_id: str, with_entries: bool = True) -> 
     ignore_files, excludes, excluded = header["rules"]
     return Snapshot(
         snapshot_id,
+        header["root_mode"],
         entries,
         {path: Ignored(*fields) for path, fields in header["ignored"].items()},
         Rules(ignore_files, {prefix: Excludes(*fields) for prefix, fields in excludes.items()}, excluded),

@@ -1,9 +1,12 @@
 """The bytes of snapshots: one SQLite file, addressed by content and shared by all runs."""
 
+import os
+import shutil
 import sqlite3
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,6 +16,8 @@ FORMAT = 1
 # Longer content is stored as chunks and a list of their digests, so that no file need fit in memory.
 CHUNK = 1 << 20
 _DIGEST_BYTES = 32
+_DAY_SECONDS = 86_400
+_FREE_SPACE = "free some disk space or correct the permissions, then try again."
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
@@ -27,6 +32,10 @@ class Store:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database = database
         self.folder = folder
+
+    def begin(self) -> None:
+        """Keeps a pruning process from dropping content that the coming snapshot will rely on."""
+        self._database.execute("BEGIN IMMEDIATE")
 
     def put(self, data: bytes) -> bytes:
         digest = sha256(data).digest()
@@ -64,6 +73,13 @@ class Store:
         """A private temporary folder, on a disk that has room for the tree's files."""
         with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.folder) as folder:
             yield Path(folder)
+
+    def remove_old_scratch(self) -> None:
+        """Such folders outlive their use only after a crash."""
+        for folder in self.folder.glob("scratch-*"):
+            with suppress(FileNotFoundError):
+                if folder.stat().st_mtime < time.time() - _DAY_SECONDS:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def record(self, snapshot_id: str, run_id: str) -> None:
         """Makes the snapshot, and all that was put before it, durable."""
@@ -120,10 +136,8 @@ def open_store(state_dir: Path) -> Iterator[Store]:
             raise  # Its other subclasses mean a mistake in a query.
         raise _damaged(file.parent, str(error)) from error
     except OSError as error:
-        raise StorageError(f"Cannot access {error.filename or state_dir} ({error.strerror}); {_FREE_SPACE}") from error
-
-
-_FREE_SPACE = "free some disk space or correct the permissions, then try again."
+        place = os.fsencode(str(error.filename or "a file")).decode(errors="backslashreplace")
+        raise StorageError(f"Cannot read or write {place} ({error.strerror or error}); {_FREE_SPACE}") from error
 
 
 def _damaged(folder: Path, cause: str) -> StorageError:

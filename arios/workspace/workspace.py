@@ -9,10 +9,11 @@ from typing import Literal
 
 from arios.process.supervisor import Supervisor
 from arios.schema.errors import AriosError, StorageError
-from arios.workspace.commits import commit_paths, recent_patch, uncommitted_paths, without_ignored
+from arios.workspace.commits import commit_paths, uncommitted_paths, without_ignored
 from arios.workspace.diff import Difference, PatchWriter
 from arios.workspace.discard import Discards
 from arios.workspace.git import Git
+from arios.workspace.history import last_commits_patch, patch_since_commit
 from arios.workspace.location import Location, git_dir_of
 from arios.workspace.pruning import prune
 from arios.workspace.repository import RepositoryReader
@@ -139,16 +140,16 @@ class Workspace:
 
     def uncommitted_patch(self, max_bytes: int) -> str:
         """For a prompt: the start of what differs from HEAD, or else of the last commit. Not redacted."""
-        git_dir = git_dir_of(self._root)
-        return recent_patch(Git.plumbing(self._supervisor, self._root, git_dir), max_bytes) if git_dir else ""
+        patch = patch_since_commit(self.location, self._supervisor, "HEAD", max_bytes)
+        return patch or last_commits_patch(self.location, self._supervisor, max_bytes)
 
     def commit(
         self, since: str, message: str, only: Collection[str] | None = None, leave: Collection[str] = ()
     ) -> str | None:
-        """Commits what changed since the snapshot and is not committed yet, but for `leave`. Returns the commit's id."""
+        """Commits what changed since the snapshot and is not committed yet, but for `leave`. Returns its id."""
         if not (git_dir := git_dir_of(self._root)):
             raise AriosError(f"Nothing was committed: {self._root} is not in a git repository; run `git init` first.")
-        git = Git(self._supervisor, self._root)
+        git = Git(self._supervisor, self._root)  # Hooks will run, so git's own doubts about the owner stand.
         with self._store() as store, store.scratch() as scratch:
             then = self._get(since)
             now = self._take(store, then)
