@@ -31,7 +31,14 @@ _CAPTURE = 2 * MAX_REPLY_BYTES + 2**20
 _OUTER_VARIABLES = {
     *("ARIOS_MODEL", "ARIOS_READ_ONLY", "ARIOS_MAX_COST_USD"),
     *("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID"),
-    *("CODEX_THREAD_ID", "GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH", "OPENCODE", "OPENCODE_PID"),
+    *(
+        "CODEX_THREAD_ID",
+        "GEMINI_CLI",
+        "GEMINI_CLI_NO_RELAUNCH",
+        "GEMINI_CLI_TRUST_WORKSPACE",
+        "OPENCODE",
+        "OPENCODE_PID",
+    ),
 }
 
 
@@ -157,8 +164,8 @@ def _run(launch: Launch, job: Job, context: CallContext, watch: Watch | None = N
 
 def _call_command(agent: Agent, job: Job, context: CallContext) -> tuple[Outcome, Reading]:
     outcome = _run(launch_builtin(job) if agent.preset == BUILTIN else launch_command(job), job, context)
-    if outcome.exit_code and job.config.command and not outcome.output:
-        cause = failure_to_start(outcome.exit_code, plain_text(outcome.stderr[-4000:]))
+    if outcome.exit_code and job.config.command:
+        cause = failure_to_start(job.config.command, outcome.exit_code, plain_text(outcome.stderr[-4000:]))
         if cause := cause or missing_program(job.config.command, job.cwd, job.environment):
             raise not_installed(agent, context.supervisor.redactor.text(cause))
     reading = Reading(outcome.output.decode(errors="replace"))

@@ -10,6 +10,7 @@ from arios.agents.excerpts import readable_patch
 from arios.agents.fitting import Block, clipped, fenced, fit, inline, quotation, size
 from arios.agents.reply import EXAMPLE_GIVE_UP, EXAMPLE_REPLY
 from arios.process.redaction import Redactor
+from arios.process.text import plain_text
 from arios.schema.plan import Step
 from arios.schema.protocol import AgentRequest
 
@@ -126,8 +127,9 @@ def _step_notes(
 def _never_starting_a_line(marker: str, text: str) -> str:
     """So that an agent which repeats its prompt has not thereby given the answer."""
     words = re.findall(r"[^\W_]+", marker)
-    start = r"[\W\d_]*?" + (r"[\W_]*".join(words) + r"(?![^\W_])" if words else re.escape(marker))
-    return "\n".join(f"(quoted) {line}" if re.match(start, line[:500], re.I) else line for line in text.split("\n"))
+    start = r"[\W\d_x]*?" + (r"[\W_]*".join(words) + r"(?![^\W_])" if words else re.escape(marker))
+    lines = plain_text(text).splitlines()
+    return "\n".join(f"(quoted) {line}" if re.match(start, line[:500], re.I) else line for line in lines)
 
 
 def decide_prompt(step: Step, error: str, earlier_steps: Sequence[Step], task: str, loops_left: int) -> str:

@@ -86,6 +86,8 @@ def has_reply(text: str) -> bool:
 
 def _find_reply(text: str) -> tuple[dict[str, Any], Span]:
     """Passes over JSON from logs, and the prompt's own examples."""
+    if not any(f'"{key}"' in text for key in _REPLY_KEYS):
+        return {}, (0, 0)
     for value, span in objects_from_last(text):
         known = value.keys() & _REPLY_KEYS
         steps = value.get("steps")
@@ -133,13 +135,20 @@ def _step(number: int, fields: object) -> Step:
         if fields.get(key):
             raise ValueError(f"step {number} has `{key}`, but a reply may hold only plain `run` and `tool` steps")
     try:
-        return Step.model_validate({key: value for key, value in fields.items() if value is not None})
+        return Step.model_validate(_without_nulls(fields))
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         key = ".".join(map(str, problem["loc"]))[:80]
         cause = "is not a key of a step" if problem["type"] == "extra_forbidden" else problem["msg"]
         where = f"step {number}, `{key}`" if key else f"step {number}"
         raise ValueError(f"{where}: {cause.removeprefix('Value error, ')}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """Models write null for what they don't set, and a debug plan's TOML has no such value."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
 
 
 def _cost(value: object) -> float | None:

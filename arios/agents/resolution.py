@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arios.agents.presets.table import CLIS
-from arios.agents.programs import is_found, missing_program
+from arios.agents.programs import missing_program
 from arios.process.command import command_environment
 from arios.schema.config import BUILTIN, COMMAND_AGENT, PRESETS, AgentConfig, Settings
 from arios.schema.errors import Blocked, InvalidInput
@@ -58,23 +58,26 @@ def _merged(near: AgentConfig, far: AgentConfig) -> AgentConfig:
 
 
 def require_installed(agent: Agent, project: Path, root: Path) -> None:
+    if cause := what_is_missing(agent, project, root):
+        raise not_installed(agent, cause)
+
+
+def what_is_missing(agent: Agent, project: Path, root: Path) -> str | None:
     if agent.preset == BUILTIN:
-        return
+        return None
     environment = command_environment(project, root, agent.config.env)
-    if agent.preset:
-        if not is_found(agent.preset, project, environment):
-            raise not_installed(agent, f"`{agent.preset}` is not on PATH")
-    elif problem := missing_program(agent.config.command or "", project, environment):
-        raise not_installed(agent, problem)
+    return missing_program(agent.preset or agent.config.command or "", project, environment)
 
 
 def not_installed(agent: Agent, cause: str) -> Blocked:
+    return Blocked("agent_unavailable", f"agent {agent.name!r} is not installed: {cause}; {how_to_install(agent)}")
+
+
+def how_to_install(agent: Agent) -> str:
     if agent.preset in CLIS:
-        remedy = f"install it with `{CLIS[agent.preset].install}`, or choose another with --agent"
-    else:
-        setting = "--agent-command" if agent.name == COMMAND_AGENT else "the agent's `command`"
-        remedy = f"install it, or correct {setting}"
-    return Blocked("agent_unavailable", f"agent {agent.name!r} is not installed: {cause}; {remedy}")
+        return f"install it with `{CLIS[agent.preset].install}`"
+    setting = "--agent-command" if agent.name == COMMAND_AGENT else "the agent's `command`"
+    return f"install it, or correct {setting}"
 
 
 def installed_presets() -> list[str]:

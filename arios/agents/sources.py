@@ -60,7 +60,7 @@ def relevant_sources(result: CheckpointResult | None, output: str, project: Path
     for failure in failures:
         if failure.file and len(finder.found) < 4:
             finder.add(project / failure.file, 0, failure.line)
-    commands = [check.command or "" for check in checks if check.status == "failed"]
+    commands = [check.command or check.name for check in checks if check.status == "failed"]
     text = "\n".join([*(failure.message[:2000] for failure in failures), output, *commands])
     mentions = dict.fromkeys(_QUOTED_FRAME.findall(text) + [m for m in _MENTION.findall(text) if "." in m[0]])
     for name, line in islice(mentions, 500):

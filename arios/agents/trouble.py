@@ -33,7 +33,7 @@ _KIND_BY_WORDING: dict[Kind, re.Pattern[str]] = {
     ),
     "rate_limit": re.compile(
         r"rate.?limit|too many requests|overloaded|resource.?exhausted|usage limit|hit your .{0,20}limit|quota"
-        r"|high demand|at capacity",
+        r"|at capacity",
         re.I,
     ),
     "model": re.compile(r"model.?not.?found|unknown model|LLM provider not provided", re.I),

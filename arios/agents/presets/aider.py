@@ -23,7 +23,7 @@ _TOKENS = re.compile(r"^Tokens: (\d+(?:\.\d+)?)(k?) sent, (?:[^\n]{0,80}, )?(\d+
 _COST = re.compile(r"Cost: \$[\d.]{1,20} message, \$(\d{1,9}\.\d{1,12}) session\.")
 _FAILED_REQUEST = re.compile(r"^litellm\.\w+(?:Error|Timeout)?: .*", re.M)
 _NO_KEY = "No LLM model was specified and no API keys were provided."
-_RESPONSE = re.compile(r"^LLM RESPONSE \d{4}-\S+\n((?:ASSISTANT .*\n)*+)", re.M)
+_RESPONSE = re.compile(r"^LLM RESPONSE \d{4}-\S+\n((?:ASSISTANT .*\n)*)", re.M)
 
 
 def _launch(job: Job) -> Launch:
@@ -96,6 +96,7 @@ def _retrying(line: str) -> Trouble | None:
 CLI = Cli(
     install="pipx install aider-chat",
     login="set a valid key for its model, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
+    login_signs=("*_API_KEY", "~/.aider.conf.yml", "~/.aider/oauth-keys.env"),
     launch=_launch,
     read=_read,
     retrying=_retrying,

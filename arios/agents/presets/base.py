@@ -72,12 +72,16 @@ class Cli:
     install: str
     login: str
     """The remedy for a missing or refused key."""
+    login_signs: Sequence[str]
+    """Patterns of variable names, and files under ~, any of which suggests that it can log in."""
     launch: Callable[[Job], Launch]
     read: Callable[[Output], Reading]
     retrying: Callable[[str], Trouble | None]
     """The failed request that a line of output reports, while the CLI keeps trying."""
     progress: Callable[[str], bool]
     """Whether a line of output shows that the model answered."""
+    login_status: Sequence[str] = ()
+    """Arguments with which it prints `loggedIn` as JSON, without a request."""
 
 
 def option(flag: str, value: object) -> list[str]:

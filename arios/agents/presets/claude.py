@@ -86,6 +86,14 @@ def _retrying(line: str) -> Trouble | None:
 CLI = Cli(
     install="npm install -g @anthropic-ai/claude-code",
     login="run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
+    login_signs=(
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "CLAUDE_CODE_USE_*",
+        "~/.claude/.credentials.json",
+    ),
+    login_status=("auth", "status"),
     launch=_launch,
     read=_read,
     retrying=_retrying,

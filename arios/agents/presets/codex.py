@@ -34,6 +34,7 @@ def _retrying(line: str) -> Trouble | None:
 CLI = Cli(
     install="npm install -g @openai/codex",
     login="run `codex login`, or set a valid CODEX_API_KEY",
+    login_signs=("CODEX_API_KEY", "OPENAI_API_KEY", "~/.codex/auth.json"),
     launch=_launch,
     read=_read,
     retrying=_retrying,

@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 from arios.agents.presets.base import Job, Launch
+from arios.agents.programs import working_pipelines
 from arios.process.command import shell
 
 # As the shell's $0, this starts its own complaints and not those of the scripts that it runs.
 _SHELL_NAME = "arios-agent"
-_SHELL_COMPLAINT = re.compile(rf"^{_SHELL_NAME}: (?:\w+ \d+: )?(.+)", re.MULTILINE)
+_WRAPPERS = ("env", "nice", "nohup", "timeout")
 _BOOTSTRAP = (
     "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
     "runpy.run_module('arios.agents.builtin', run_name='__main__', alter_sys=True)"
@@ -26,10 +27,16 @@ def launch_command(job: Job) -> Launch:
     return Launch([*shell(script), _SHELL_NAME])
 
 
-def failure_to_start(exit_code: int | None, stderr: str) -> str | None:
-    """The shell's complaint, if it could not run a program that the command itself names."""
-    complaints = _SHELL_COMPLAINT.findall(stderr[-4000:]) if exit_code in (126, 127) else []
-    return complaints[-1] if complaints else None
+def failure_to_start(command: str, exit_code: int | None, stderr: str) -> str | None:
+    """The complaint, if the agent's own program could not be run, and not just something that it went on to run."""
+    pipelines = working_pipelines(command) if exit_code in (126, 127) else []
+    if not pipelines:
+        return None
+    speaker = pipelines[0][0] if pipelines[0][0] in _WRAPPERS else _SHELL_NAME
+    complaints: list[str] = re.findall(rf"^{speaker}: (?:\w+ \d+: )?(.+)", stderr, re.MULTILINE)
+    if complaints and (len(pipelines) == 1 or complaints[0].partition(": ")[0] == pipelines[0][0]):
+        return complaints[0]
+    return None
 
 
 def launch_builtin(job: Job) -> Launch:

@@ -74,6 +74,13 @@ def _trouble(output: Output, error: str) -> Trouble | None:
 CLI = Cli(
     install="npm install -g @google/gemini-cli",
     login="run `gemini` once to sign in, or set a valid GEMINI_API_KEY",
+    login_signs=(
+        "GEMINI_API_KEY",
+        "GOOGLE_API_KEY",
+        "GOOGLE_GENAI_USE_*",
+        "~/.gemini/oauth_creds.json",
+        "~/.gemini/.env",
+    ),
     launch=_launch,
     read=_read,
     retrying=lambda line: classify(line) if _RETRY.match(line) else None,

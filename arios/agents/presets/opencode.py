@@ -58,6 +58,7 @@ def _retrying(line: str) -> Trouble | None:
 CLI = Cli(
     install="npm install -g opencode-ai",
     login="run `opencode auth login`, or set a valid key for its provider",
+    login_signs=("*_API_KEY", "OPENCODE_CONFIG*", "~/.local/share/opencode/auth.json"),
     launch=_launch,
     read=_read,
     retrying=_retrying,

@@ -1,0 +1,170 @@
+"""What is usable here, and how to mend the rest. Calls no model, runs no check and writes nothing in the tree."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from arios.agents.health import agent_health
+from arios.agents.programs import leading_words, missing_program
+from arios.agents.resolution import resolve_agent
+from arios.journal.store import Journal
+from arios.loading.checkpoints import FOLDER, load_checkpoint
+from arios.loading.detection import detect_checkpoint
+from arios.loading.documents import documents_in, read_document
+from arios.loading.references import check_agents
+from arios.loading.settings import load_settings, settings_file
+from arios.process.command import Command, command_environment
+from arios.process.supervisor import Supervisor
+from arios.schema.checkpoint import CheckpointConfig
+from arios.schema.config import PRESETS, Settings
+from arios.schema.errors import AriosError, InvalidInput
+from arios.schema.plan import DEFAULT_CHECKPOINT
+from arios.workspace.location import Location, locate
+
+Status = Literal["ok", "absent", "warning", "error"]
+"""Only "error" is something that this project is set to use and can't."""
+
+_TIMEOUT = 30.0
+_SMALLEST_FREE_SPACE = 100 * 2**20
+_FIND_MODULE = "import importlib.util, sys; sys.exit(0 if importlib.util.find_spec(sys.argv[1]) else 3)"
+_INSTALL = "install it and the project's dependencies, or correct the command"
+
+
+@dataclass(frozen=True)
+class Finding:
+    area: Literal["tools", "config", "agents", "checkpoints", "state"]
+    name: str
+    status: Status
+    detail: str
+    remedy: str | None = None
+
+
+def examine(project: Path) -> list[Finding]:
+    location = locate(project)
+    with Supervisor() as supervisor, supervisor.handling_signals():
+        settings, config_findings = _settings(location.project)
+        return [
+            *(_tool(name, location, supervisor) for name in ("bash", "git")),
+            *config_findings,
+            *_agents(settings, location, supervisor),
+            *_checkpoints(location, supervisor),
+            _state(location),
+        ]
+
+
+def _tool(name: str, location: Location, supervisor: Supervisor) -> Finding:
+    outcome = supervisor.run(Command([name, "--version"], location.project, os.environ, _TIMEOUT))
+    if outcome.ok:
+        return Finding("tools", name, "ok", outcome.tail.partition("\n")[0])
+    return Finding("tools", name, "error", "not found, or does not start", "install it, and put it on PATH")
+
+
+def _refusals(area: Literal["config", "checkpoints"], name: str, error: InvalidInput) -> Iterator[Finding]:
+    for message in error.messages:
+        cause, separator, remedy = message.rpartition("; ")
+        yield Finding(area, name, "error", *((cause, remedy) if separator else (message, "correct the file")))
+
+
+def _settings(project: Path) -> tuple[Settings, list[Finding]]:
+    try:
+        settings = load_settings(project)
+        check_agents(settings)
+    except InvalidInput as error:
+        return Settings(), list(_refusals("config", "arios.toml", error))
+    found = "valid" if settings_file(project) else "none, which is fine"
+    detail = f"{found}; steps go to {settings.agent}, repairs to {', then '.join(settings.ladder)}"
+    return settings, [Finding("config", "arios.toml", "ok", detail)]
+
+
+def _agents(settings: Settings, location: Location, supervisor: Supervisor) -> Iterator[Finding]:
+    configured = dict.fromkeys([settings.agent, *settings.ladder, *settings.agents])
+    for name in dict.fromkeys([*configured, *PRESETS]):
+        agent = resolve_agent(name, settings)
+        health = agent_health(agent, location.project, location.root, supervisor if name in configured else None)
+        statuses: dict[str, Status] = {"usable": "ok", "doubtful": "warning"}
+        status = statuses.get(health.state, "error" if name in configured else "absent")
+        played_by = f"{agent.preset}: " if agent.preset not in (None, name) else ""
+        yield Finding("agents", name, status, played_by + health.detail, health.remedy)
+
+
+def _checkpoints(location: Location, supervisor: Supervisor) -> Iterator[Finding]:
+    try:
+        names = [path.stem for path in documents_in(location.project / FOLDER) if path.is_file()]
+    except InvalidInput as error:
+        yield from _refusals("checkpoints", FOLDER, error)
+        return
+    for name in dict.fromkeys([DEFAULT_CHECKPOINT, *names]):
+        try:
+            config = load_checkpoint(name, location.project) or detect_checkpoint(location.project, location.root)
+        except InvalidInput as error:
+            yield from _refusals("checkpoints", name, error)
+            continue
+        if config is None:
+            remedy = f"write {FOLDER}/{name}.toml with a `test_command`"
+            yield Finding("checkpoints", name, "absent" if names else "warning", "nothing to check was found", remedy)
+        elif problems := list(_missing_tools(name, config, location, supervisor)):
+            yield from problems
+        else:
+            yield Finding("checkpoints", name, "ok", ", ".join([*config.stage_commands, *config.named_checks]))
+
+
+def _missing_tools(
+    name: str, config: CheckpointConfig, location: Location, supervisor: Supervisor
+) -> Iterator[Finding]:
+    commands = [(stage, command, config.cwd, config.env) for stage, command in config.stage_commands.items()]
+    for label, check in config.named_checks.items():
+        commands += [(label, check.run, check.cwd or config.cwd, config.env | check.env)] if check.run else []
+    for number, (label, command, folder, variables) in enumerate(commands):
+        cwd = location.project / (folder or "")
+        environment = command_environment(cwd, location.root, variables)
+        if not cwd.is_dir():
+            cause, remedy = f"the folder `{folder}` does not exist", "create it, or correct `cwd`"
+        else:
+            cause, remedy = _what_it_lacks(command, cwd, environment, supervisor) or "", _INSTALL
+        # The setup may install it, and the build may produce it.
+        may_appear = number > 0 and (config.setup_command or (config.build_command and "does not exist" in cause))
+        if cause:
+            remedy = f"unless an earlier command provides it, {remedy}" if may_appear else remedy
+            yield Finding("checkpoints", name, "warning" if may_appear else "error", f"{label}: {cause}", remedy)
+
+
+def _what_it_lacks(command: str, cwd: Path, environment: Mapping[str, str], supervisor: Supervisor) -> str | None:
+    if cause := missing_program(command, cwd, environment):
+        return cause
+    match leading_words(command):
+        case [python, "-m", module, *_] if os.path.basename(python).startswith("python"):
+            argv = [python, "-B", "-c", _FIND_MODULE, module.partition(".")[0]]
+            if supervisor.run(Command(argv, cwd, environment, _TIMEOUT)).exit_code == 3:
+                return f"`{python}` has no module `{module}`"
+        case ["npm" | "pnpm", "run", script, *_] | ["npm" | "pnpm" | "yarn", script, *_] | ["bun", "run", script, *_]:
+            return missing_program(_package_script(cwd, script), cwd, environment)
+    return None
+
+
+def _package_script(cwd: Path, name: str) -> str:
+    # Yarn's Plug'n'Play installs programs where no PATH leads.
+    with suppress(InvalidInput):
+        match None if (cwd / ".pnp.cjs").exists() else read_document(cwd / "package.json"):
+            case {"scripts": dict(scripts)} if f"pre{name}" not in scripts:
+                return str(scripts.get(name, ""))
+    return ""
+
+
+def _state(location: Location) -> Finding:
+    folder, elsewhere = location.state_dir, "set ARIOS_STATE_DIR to a folder that you can write to"
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):
+        return Finding("state", "folder", "error", f"{folder} can't be written", elsewhere)
+    try:
+        with Journal(folder, location.project_dir, read_only=True) as journal:
+            runs = len(journal.runs())
+    except AriosError as error:
+        cause, _, remedy = str(error).partition(". ")
+        return Finding("state", "journal", "error", cause, remedy or elsewhere)
+    if (free := shutil.disk_usage(nearest).free) < _SMALLEST_FREE_SPACE:
+        return Finding("state", "folder", "warning", f"{folder} has {free // 2**20} MB free", "free some disk space")
+    return Finding("state", "folder", "ok", f"{folder}; runs recorded: {runs}")

@@ -1,0 +1,78 @@
+"""Installs the real agent CLIs, and runs them under arios against a scripted model on loopback."""
+
+import argparse
+import fcntl
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+import platformdirs
+
+from tests.agents.real import clis, scenarios
+from tests.agents.real.record import record
+
+NAMES = [*clis.NPM, *clis.PYPI]
+_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/check-agents", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; by default all")
+    parser.add_argument("--thorough", action="store_true", help="also the slower cases, such as rate limits")
+    parser.add_argument("--record", action="store_true", help="renew the recordings that the quick tests replay")
+    parser.add_argument("--cache", type=Path, default=platformdirs.user_cache_path("arios") / "agent-clis")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"no such CLI: {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
+    names, cache = options.names or NAMES, options.cache.resolve()
+    if options.isolated:
+        with socket.socket() as control:
+            fcntl.ioctl(control, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
+    else:
+        for name in names:
+            clis.install(name, cache)
+        _leave_the_network()
+    if options.record:
+        for name in names:
+            if name != "llm":
+                record(name, cache)
+        return 0
+    cases = scenarios.QUICK + (scenarios.SLOW if options.thorough else [])
+    # `llm` is a plain command: arios knows neither its errors nor its permissions.
+    results = [_run(name, case, cache) for name in names for case in (cases[:1] if name == "llm" else cases)]
+    return 0 if all(results) else 1
+
+
+def _leave_the_network():
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    if shutil.which("unshare") and subprocess.run([*unshare, "true"], capture_output=True).returncode == 0:
+        os.execvp("unshare", [*unshare, sys.executable, "-m", __spec__.name, "--isolated", *sys.argv[1:]])
+    print("No network namespace is available; going on with dummy keys and a loopback model.")
+
+
+def _run(name, case, cache):
+    started = time.monotonic()
+    # Not under /tmp, which codex treats differently.
+    with tempfile.TemporaryDirectory(dir=cache, ignore_cleanup_errors=True) as scratch:
+        trial, failure = scenarios.Trial(name, cache, Path(scratch)), ""
+        try:
+            case(trial)
+        except AssertionError:
+            failure = traceback.format_exc() + getattr(trial, "stderr", "")[-3000:]
+    title = case.__name__.replace("_", " ")
+    print(f"{'FAIL' if failure else 'ok':4}  {name:8}  {title} ({time.monotonic() - started:.0f}s)", flush=True)
+    if failure:
+        print(failure)
+    return not failure
+
+
+if __name__ == "__main__":
+    sys.exit(main())
