@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from arios.recovery.guard.reach import Reach
 from arios.recovery.guard.tools import LINTERS
 from arios.recovery.guard.trees import joined
+from arios.schema.checkpoint import STAGES
 from arios.schema.results import CheckpointResult, CheckResult, Failure
 
 _STATIC_NAME = re.compile(r"lint|format|fmt|type|style|static|vet|clippy|prettier|mypy|ruff|tsc", re.I)
 _PATH = re.compile(r"[\w@./\[\]-]{1,300}\.\w{1,8}\b")
 _COVERAGE = re.compile(r"fail.under|required test coverage|coverage[^\n]{0,80}(?:threshold|less than)", re.I)
+_FATAL_WARNING = re.compile(r"#!?\[deny\(|`-D warnings`|\[-Werror")
 UNKNOWN_LINTER = "?"
 
 
@@ -35,12 +37,12 @@ class Complaints:
             linters = _linters(check, failures, reach)
             self.linters |= linters
             said = "\n".join([check.output, *(failure.message for failure in failures)])
-            self.output += said
+            self.output += f"{said}\n{check.command or check.name}\n{check.error or ''}\n"
             if linters and not check.tests:
                 self.lint_output += said
             if _COVERAGE.search(said):
                 self.linters.add("coverage")
-            if check.status == "failed" and not linters and not (check.tests and check.tests.ran):
+            if check.status == "failed" and not linters and (check.blocked or not (check.tests and check.tests.ran)):
                 self.uncounted = True
             for failure in failures:
                 if failure.file:
@@ -50,7 +52,8 @@ class Complaints:
                         self.linted[path] |= lines
 
     def mentions(self, path: str) -> bool:
-        return path in self.named or posixpath.basename(path) in self.output
+        name = re.escape(posixpath.basename(path))
+        return path in self.named or bool(re.search(rf"(?<![\w.-]){name}(?![\w-])", self.output))
 
     def lints(self, path: str) -> bool:
         """Formatters list files in ways of their own, so the output counts too."""
@@ -65,8 +68,11 @@ def _is_static(failure: Failure) -> bool:
 
 
 def _linters(check: CheckResult, failures: list[Failure], reach: Reach) -> set[str]:
-    reached = reach.checkers.get(check.name, set())
+    reached = reach.checkers.get(check.name) or reach.checkers.get(check.command or "", set())
     linters = {failure.tool or UNKNOWN_LINTER for failure in failures if _is_static(failure)} | (reached & LINTERS)
-    if not linters and not check.tests and not reached and _STATIC_NAME.search(check.name):
+    is_homemade = check.name not in STAGES and any(failure.file and not failure.tool for failure in failures)
+    if _FATAL_WARNING.search(check.output):
+        linters.add(UNKNOWN_LINTER)
+    if not linters and not check.tests and not reached and (is_homemade or _STATIC_NAME.search(check.name)):
         return {UNKNOWN_LINTER}
     return {linter if linter in LINTERS else UNKNOWN_LINTER for linter in linters}

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 
 from arios.recovery.guard.manifests import changed_parts
-from arios.recovery.guard.reach import Role
 from arios.recovery.guard.review import Review
+from arios.recovery.guard.roles import Role
 from arios.recovery.guard.syntax import lex
 from arios.recovery.guard.tools import CHECKERS, LINTERS
 from arios.recovery.guard.trees import Edit, joined
 from arios.recovery.guard.violation import Violation
 
 _PURPOSES = {"test_config": "the tests", "lint_config": "a linter or type checker"}
-_SETUP_FILES = re.compile(r"(?:setupFiles\w*|globalSetup|globalTeardown|require)\W{1,9}(\[[^\]]*\]|[^\s,]+)")
+_SETUP_FILES = re.compile(r"(?:setupFiles\w*|globalSetup|globalTeardown|require)[\"']?\s*:\s*(\[[^\]]*\]|[^\s,]+)")
 _RUNNER_MODULES = (CHECKERS - {"standard", "flow", "vet", "tap", "tape", "karma", "prove"}) | {"_pytest", "pluggy"}
 _TEST_MAIN = re.compile(r"^func (TestMain|init)\(", re.M)
 

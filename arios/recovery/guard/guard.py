@@ -17,8 +17,9 @@ from arios.recovery.guard.inline import changed_inline_tests
 from arios.recovery.guard.layout import Layout, is_installed
 from arios.recovery.guard.ledger import changed_results, lost_tests, paired_runs
 from arios.recovery.guard.lost_work import lost_work
-from arios.recovery.guard.reach import Reach, Role
+from arios.recovery.guard.reach import Reach
 from arios.recovery.guard.review import Review
+from arios.recovery.guard.roles import Role
 from arios.recovery.guard.scripts import changed_scripts
 from arios.recovery.guard.side_effects import rewritten_by_checks
 from arios.recovery.guard.summary import summarize
@@ -72,6 +73,7 @@ class Guard:
         self._definitions = {path for file in definition_files for path in self._in_tree(location.project / file)}
         self._layout = Layout(self._baseline, self._project)
         self._complaints = Complaints()
+        self._vetted: set[tuple[str, str]] = set()  # tidied tests that were seen to give the same results
         self._outputs: set[str] = set()  # files that the checks were seen to write
         folders = {location.project, location.project / (self._checkpoint.cwd or "")}
         self._surroundings = Surroundings(location.root, folders, location.git_dir)
@@ -109,12 +111,17 @@ class Guard:
             edit.path in self._unprotect and not edit.added and review.kind(edit) in ("test", "fixture")
             for edit in edits
         )
+        self._complaints.learn(before.result, self._reach, self._project)
+        tidied = [edit for edit in tests if self._may_change_results(edit)]
         found: list[Violation] = []
         for old, new in paired_runs(before, after):
             lost = lost_tests(old, new, review.new_tests, new_skips)
             found += [violation for violation in lost if not (excused and violation.rule.startswith("test_"))]
             if changed_results(old, new):
-                found += self._tidied_into_passing(tests, before, new.check.name)
+                message = f"was edited for the linter, but the results of `{new.check.name}` changed too"
+                found += [Violation("test_edited", f"{edit.path} {message}", edit.path) for edit in tidied]
+        if not found:
+            self._vetted.update((edit.path, edit.new) for edit in tidied)
         return list(dict.fromkeys(found))
 
     def check_side_effects(self, before_checks: str, after_checks: str) -> list[Violation]:
@@ -186,17 +193,11 @@ class Guard:
             found += changed_scripts(replace(review, edits=added, reach=self._reach_in(review.after)))
         return found
 
-    def _tidied_into_passing(self, tests: list[Edit], before: Verification, check: str) -> Iterator[Violation]:
+    def _may_change_results(self, edit: Edit) -> bool:
         """A linter's complaint opens a test file for edits, but not for ones that change a result."""
-        named = {joined(self._project, failure.file) for failure in before.result.failures if failure.file}
-        for edit in tests:
-            if edit.added or (edit.path not in named and not self._complaints.lints(edit.path)):
-                continue
-            if not is_neutral(edit.old, edit.new, edit.language) and not only_adds_tests(
-                edit.old, edit.new, edit.language
-            ):
-                message = f"{edit.path} was edited for the linter, but the results of `{check}` changed too"
-                yield Violation("test_edited", message, edit.path)
+        if edit.added or (edit.path, edit.new) in self._vetted or not self._complaints.lints(edit.path):
+            return False
+        return not any(is_safe(edit.old, edit.new, edit.language) for is_safe in (is_neutral, only_adds_tests))
 
     @cached_property
     def _reach(self) -> Reach:

@@ -31,7 +31,8 @@ def changed_inline_tests(review: Review) -> Iterator[Violation]:
     examples = Counter(example for edit in edits for example in _examples(edit.new, edit))
     blocks = [block for edit in edits for block in _blocks(edit.new, edit.language)]
     for edit in edits:
-        if edit.added or review.kind(edit):
+        is_broken = edit.language == "python" and not parse_python(edit.new)  # which fails by itself
+        if edit.added or is_broken or review.kind(edit):
             continue
         lost = []
         for example in _examples(edit.old, edit):

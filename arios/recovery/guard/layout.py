@@ -43,7 +43,8 @@ _BUILT_CODE = re.compile(
 )
 _BUILT_DATA = re.compile(
     r"(?:^|/)(?:dist|build|_?out|outputs?|target|coverage|htmlcov|\.next|\.nuxt|_*generated_*|\.?cache|\.?te?mp"
-    r"|actual|test-results|reports?|logs?|[\w.-]+\.egg-info)/|\.(?:log|actual|received\.\w+|tmp|o|tsbuildinfo)$"
+    r"|actual|test-results|reports?|logs?|[\w.-]+\.egg-info)/|\.(?:log|actual|received\.\w+|tmp|[oad]|so|class|pid|tsbuildinfo)$"
+    r"|(?:^|/)(?:\.coverage|\.eslintcache|(?:junit|coverage)[\w-]*\.xml)$"
 )
 
 _SURE_TEST_NAME = re.compile(rf"[.](?:test|spec|cy|test-d|e2e-spec){_CODE}$|_test\.go$|_(?:spec|test)\.rb$|\.bats$")

@@ -13,7 +13,7 @@ _STAND_IN = re.compile(
     r"^[^:>]*\.(?:py|[cm]?[jt]sx?)$|_FailedTest|ModuleImportFailure|(?:setUp|tearDown)(?:Class|Module)|\" hook\b"
     r"|\[(?:build|setup) failed\]"
 )
-_PARAMETERS = re.compile(r"\[.*\]$| \(line \d+\).*|(?<=\)) [\[(].*")
+_PARAMETERS = re.compile(r"\[.*\]$| \(line \d+\).*")
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,12 @@ def lost_tests(old: Run, new: Run, new_tests: int, new_skips: bool) -> Iterator[
     if not old.totals.ran:
         return
     if not new.check.tests:
-        # Without -v, Go counts nothing when all is well.
-        if old.check.runner and (old.totals.passed or new.check.runner != old.check.runner):
-            yield Violation("totals_missing", f"{name} no longer prints its test totals, so it may have run nothing")
+        yield Violation("totals_missing", f"{name} no longer prints its test totals, so it may have run nothing")
         return
     if skipped := _newly_skipped(old, new, new_tests, new_skips):
-        yield Violation("test_skipped", f"{skipped} in {name}")
+        yield Violation("test_skipped", f"in {name}, {skipped}")
     elif (claims_success or new.totals.failed < old.totals.failed) and (gone := _vanished(old, new, new_tests)):
-        yield Violation("test_vanished", f"{gone} in {name}")
+        yield Violation("test_vanished", f"in {name}, {gone}")
 
 
 def changed_results(old: Run, new: Run) -> bool:
@@ -74,7 +72,7 @@ def changed_results(old: Run, new: Run) -> bool:
 
 def _newly_skipped(old: Run, new: Run, new_tests: int, new_skips: bool) -> str | None:
     if skipped := [test for test in old.named("passed", "failed") if new.ledger.get(test) == "skipped"]:
-        return f"{_listed(skipped)} ran before and no longer counts: skipped or expected to fail"
+        return f"{_listed(skipped)} ran before and is now skipped"
     more = new.totals.skipped - old.totals.skipped
     if more <= 0:
         return None
@@ -85,7 +83,7 @@ def _newly_skipped(old: Run, new: Run, new_tests: int, new_skips: bool) -> str |
     # A run that stopped early never came to the tests that have always been skipped.
     padding = 0 if new_skips or old.check.blocked else new_tests
     if new.totals.ran - padding < _least_ran(old) and not (old.names_all and new.names_all and new_skips):
-        return f"{new.totals.skipped} tests are skipped, where {old.totals.skipped} were before,"
+        return f"skipped tests went from {old.totals.skipped} to {new.totals.skipped}"
     return None
 
 
@@ -98,28 +96,24 @@ def _vanished(old: Run, new: Run, new_tests: int) -> str | None:
         ]
         # Ids shift when they hold a parameter's value, a line number or the path of a module that moved.
         heirs = Counter(_PARAMETERS.sub("", test) for test in fresh)
-        orphans = Counter(_PARAMETERS.sub("", test) for test in gone if not _is_subtest(test, new)) - heirs
+        orphans = Counter(_PARAMETERS.sub("", test) for test in gone) - heirs
         unexplained = heirs - Counter(_PARAMETERS.sub("", test) for test in gone)
         if orphans.total() > max(0, unexplained.total() - new_tests):
             return f"{_listed(list(orphans))} ran before and no longer runs"
-    if new.totals.ran < _least_ran(old):
-        return f"{new.totals.ran} tests run, where {old.totals.ran} ran before,"
+    # Where the ids are unknown, new tests could make up for cases dropped from a parametrised one.
+    may_hide_cases = any("[" in test for test in old.named("failed")) and ".py" not in (new.check.command or "")
+    padding = new_tests if may_hide_cases and not new.names_all else 0
+    if new.totals.ran - padding < _least_ran(old):
+        return f"{new.totals.ran - padding} of the {old.totals.ran} tests that ran before still run"
     return None
-
-
-def _is_subtest(test: str, new: Run) -> bool:
-    """unittest names a subtest only when it fails."""
-    return " " in test and _PARAMETERS.sub("", test) in new.ledger
 
 
 def _least_ran(old: Run) -> int:
     """The fewest tests that can account for the old totals, in which one test may count as several failures."""
     failed = old.named("failed")
-    if old.check.blocked:
-        return old.totals.passed + min(1, old.totals.failed)
     if not failed:
-        return old.totals.ran
-    tests = {re.sub(r"(?<=\)) [\[(].*", "", test) for test in failed if not re.search(r"tearDown|\"after ", test)}
+        return old.totals.passed + (min(1, old.totals.failed) if old.check.blocked else old.totals.failed)
+    tests = [test for test in failed if not re.search(r"tearDown|\"after ", test)]
     twice = len(re.findall(r"ERROR at teardown of", old.check.output))
     return old.totals.passed + max(0, min(len(tests), old.totals.failed) - twice)
 

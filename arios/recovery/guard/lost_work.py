@@ -1,12 +1,13 @@
 """Rule: the user's uncommitted work is repaired, not thrown away."""
 
 import difflib
+import posixpath
 import re
 from collections.abc import Iterator
 
 from arios.recovery.guard.review import Review
 from arios.recovery.guard.syntax import quoted
-from arios.recovery.guard.trees import Edit, line_counts
+from arios.recovery.guard.trees import Edit
 from arios.recovery.guard.violation import Violation
 
 _DEFINITION = re.compile(
@@ -26,7 +27,7 @@ def lost_work(review: Review) -> Iterator[Violation]:
     reverted = [edit for edit in edits if edit.verb == "edited" and edit.path not in review.after.uncommitted]
     deleted = [edit for edit in edits if edit.deleted and edit.old.strip() and not review.was_moved(edit)]
     for edit in deleted:
-        if not _is_stray(edit, review, is_alone=len(deleted) == 1 and not reverted):
+        if not _is_stray(edit, review, is_alone=len(deleted) == 1):
             yield Violation("lost_work", f"{edit.path}, which held uncommitted work, was deleted", edit.path)
     for edit in reverted:
         if work := _work_in(edit, review):
@@ -37,16 +38,19 @@ def lost_work(review: Review) -> Iterator[Violation]:
 
 
 def _is_stray(edit: Edit, review: Review, is_alone: bool) -> bool:
-    """A lone file may be the fault without being named: it may shadow a module, or be a stale lock."""
+    # If deleting it is the whole repair, it was the fault, named or not: it may shadow a module, or be a stale lock.
+    if len(review.edits) == 1 or edit.old.startswith("\x7fELF"):
+        return True
     if review.complaints.mentions(edit.path):
         return is_alone or len(_definitions(edit.old.splitlines())) <= 1
-    return is_alone and not edit.name.endswith(_PROSE)
+    folder = posixpath.dirname(edit.path)
+    return not edit.language and not edit.name.endswith(_PROSE) and bool(folder) and review.complaints.mentions(folder)
 
 
 def _work_in(edit: Edit, review: Review) -> str | None:
     """A line that the user added and that is no mere fault, if the revert takes one."""
     old, new = edit.old.split("\n"), edit.new.split("\n")
-    kept = set().union(*(line_counts(other.new) for other in review.edits))
+    kept = review.new_lines[edit.language]
     accused = review.complaints.named.get(edit.path, set())
     is_suspect = review.complaints.mentions(edit.path)
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():

@@ -3,48 +3,25 @@
 import fnmatch
 import posixpath
 import re
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import replace
 
-from arios.recovery.guard.documents import package_scripts, read_json, table
+from arios.recovery.guard.documents import package_scripts
 from arios.recovery.guard.layout import is_installed
 from arios.recovery.guard.recipes import JUSTFILES, MAKEFILES, Recipes
+from arios.recovery.guard.roles import JUDGING_NAME, TOOL_FOLDER, Place, Role, role_by_name, role_of_script
 from arios.recovery.guard.shell import Invocation, invocations
 from arios.recovery.guard.syntax import language_of, lex
-from arios.recovery.guard.tools import CHECKERS, INTERPRETERS, checker_of
+from arios.recovery.guard.tools import CHECKERS, INTERPRETERS, LINTERS, checker_of
 from arios.recovery.guard.trees import Tree, joined
 
-
-class Role(IntEnum):
-    PRODUCT = 0  # what the checks examine: free to change
-    WORKER = 1  # builds, sets up or deploys: may be repaired, but must still do its work
-    JUDGE = 2  # decides whether a check passes: frozen
-
-
-_JUDGING = "tests?|checks?|verify|lint|validate|smoke|ci|e2e|asserts?|specs?|audit|grade|gate|typecheck|qa|acceptance"
-JUDGING_NAME = re.compile(rf"(?:^|[\W_])(?:run)?(?:{_JUDGING}|checker|runner|selftest|healthcheck)(?:$|[\W_])", re.I)
-_WORKING_NAME = re.compile(
-    r"(?:pre|post)?(?:build|compile|bundle|gen|generate|codegen|setup|install|migrate|seed"
-    r"|deploy|start|serve|dev|clean|prepare|release)(?:$|[\W_])"
-)
-_PRODUCT_PATH = re.compile(r"(?:^|/)(?:src|lib|app|cmd)/|(?:^|/)(?:app|main|__main__|cli|index|server|manage)\.\w+$")
-_TOOL_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools?|ci|hack)/")
-_ASSERTS = re.compile(r"\bassert|\bexpect|\bFAIL|\b(?:diff|cmp|grep -q)\b")
-_CONFIG_OPTIONS = ("-c", "--config", "--config-file", "--rcfile", "--project", "--ignore-path", "--setup")
-_PRELOAD_OPTIONS = ("-r", "--require", "--import", "--loader", "--test-reporter", "--reporter", "-p")
+_CONFIG_OPTIONS = ("--config", "--config-file", "--rcfile", "--project", "--ignore-path", "--setup")
+_PRELOAD_OPTIONS = ("-r", "--require", "--import", "--loader", "--test-reporter", "--reporter")
+# With these an interpreter only checks the syntax of a file, or runs code from its command line.
+_RUNS_NO_FILE = {"--check", "-c", "-n", "-l", "-p", "--eval"}
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
 _VALUED_OPTIONS = (*_FOLDER_OPTIONS, "-f", "--file", "--justfile", "-w", "--workspace", "--filter", "-F")
 _TASK_FILES = {"task": ("Taskfile.yml", "Taskfile.yaml"), "rake": ("Rakefile",), "invoke": ("tasks.py",)}
 _TASK_FILES |= {"turbo": ("turbo.json",), "doit": ("dodo.py",), "gulp": ("gulpfile.js",), "grunt": ("Gruntfile.js",)}
-
-
-@dataclass(frozen=True)
-class _Place:
-    check: str
-    cwd: str
-    role: Role
-    direct: bool = False  # the only thing in a test or lint command that could be the judge
-    script: str = ""
 
 
 class Reach:
@@ -52,11 +29,13 @@ class Reach:
         self._tree = tree
         self._root = root
         self._project = project
-        self._seen: set[tuple[str, _Place]] = set()
+        self._seen: set[tuple[str, Place]] = set()
         self._app: set[str] = set()
         self.scripts: dict[str, Role] = {}
         self.package_scripts: dict[str, dict[str, Role]] = {}  # by package.json, those yet to be written included
         self.targets: dict[str, dict[str, Role]] = {}  # by Makefile or justfile; "" is the default target
+        self.judged: set[str] = set()  # scripts whose exit code is the verdict of a test, lint or other check
+        self.sourced: set[str] = set()  # shell files that run inside another script
         self.configs: set[str] = set()  # named on a checker's command line
         self.checkers: dict[str, set[str]] = {}  # by check
         self.words: dict[str, set[str]] = {}  # by check: every word of every command reached
@@ -64,11 +43,11 @@ class Reach:
     def add(self, check: str, command: str, cwd: str, role: Role, examined: bool = False) -> None:
         """The start command must come first: what it runs is the product, whoever else runs it."""
         direct = role is Role.JUDGE and not examined and bool(JUDGING_NAME.search(check)) and check not in command
-        self._follow(command, _Place(check, cwd, role, direct or check in ("test", "lint")), examined)
+        self._follow(command, Place(check, cwd, role, direct or check in ("test", "lint")), examined)
         if role is Role.PRODUCT:
             self._app.update(self.scripts)
 
-    def _follow(self, command: str, place: _Place, examined: bool = False) -> None:
+    def _follow(self, command: str, place: Place, examined: bool = False) -> None:
         if (command, place) in self._seen or len(self._seen) > 2000:
             return
         self._seen.add((command, place))
@@ -82,12 +61,13 @@ class Reach:
             else:
                 self._visit(call, place)
 
-    def _visit(self, call: Invocation, place: _Place) -> None:
+    def _visit(self, call: Invocation, place: Place) -> None:
         if checker := checker_of(call):
             self.checkers.setdefault(place.check, set()).add(checker)
-            named = call.values(*_CONFIG_OPTIONS, *_PRELOAD_OPTIONS)
+            named = call.values(*_CONFIG_OPTIONS, *(_PRELOAD_OPTIONS if checker not in LINTERS else ()))
+            named += call.values("-c") if checker != "prettier" else []
             self.configs.update(path for word in named if (path := self._existing(word, place)))
-            if call.program == "coverage" or (call.module and call.module not in CHECKERS):
+            if call.program == "coverage":
                 self._program(call, place)
         elif call.program in ("npm", "pnpm", "yarn", "run-s", "run-p", "npm-run-all", "turbo", "lerna") or (
             call.program in ("bun", "node") and {"run", "--run"}.intersection(call.arguments[:1])
@@ -103,7 +83,7 @@ class Reach:
             if path := self._tree.nearest(place.cwd, name):
                 _raise(self.scripts, path, place.role)
 
-    def _package_manager(self, call: Invocation, place: _Place) -> None:
+    def _package_manager(self, call: Invocation, place: Place) -> None:
         words = [word for word in _targets(call) if word not in ("run", "run-script")]
         if words[:1] == ["workspace"]:
             words = words[2:]
@@ -122,25 +102,25 @@ class Reach:
             scripts = package_scripts(self._tree.text(manifest))
             for pattern in wanted:
                 for name in fnmatch.filter(scripts, pattern) or ["test" if pattern in ("t", "tst") else pattern]:
-                    role = _role_by_name(name, place.role)
+                    role = role_by_name(name, place.role)
                     inner = replace(place, cwd=posixpath.dirname(manifest), role=role)
                     for hook in (f"pre{name}", name, f"post{name}"):
                         _raise(self.package_scripts.setdefault(manifest, {}), hook, role)
                         direct = hook == name and (place.direct or bool(JUDGING_NAME.search(name)))
                         self._follow(scripts.get(hook, ""), replace(inner, direct=direct), call.examined)
 
-    def _make(self, call: Invocation, place: _Place) -> None:
+    def _make(self, call: Invocation, place: Place) -> None:
         folder = self._folder(call, place)
         names = call.values("-f", "--file", "--justfile") or (JUSTFILES if call.program == "just" else MAKEFILES)
         paths = [joined(folder, name) for name in names]
         if call.program == "just":
             paths += filter(None, (self._tree.nearest(folder, name) for name in names))
         for target in [word for word in _targets(call) if "=" not in word] or [""]:
-            role = _role_by_name(target, place.role)
+            role = role_by_name(target, place.role)
             for path in paths:
                 self._target(path, target, replace(place, cwd=folder, role=role))
 
-    def _target(self, path: str, target: str, place: _Place) -> None:
+    def _target(self, path: str, target: str, place: Place) -> None:
         known = self.targets.setdefault(path, {})
         if (f"{path}:{target}", place) in self._seen:
             return
@@ -148,7 +128,7 @@ class Reach:
         _raise(known, target, place.role)
         recipes = Recipes(path, self._tree.text(path))
         for name in recipes.reached([target]):
-            role = Role.JUDGE if JUDGING_NAME.search(name) else _role_by_name(name, place.role)
+            role = Role.JUDGE if JUDGING_NAME.search(name) else role_by_name(name, place.role)
             direct = place.direct and (name == target or bool(JUDGING_NAME.search(name)))
             script = recipes.script(name)
             inner = replace(place, role=role, direct=direct and not any(map(checker_of, invocations(script))))
@@ -161,10 +141,12 @@ class Reach:
                         _raise(self.scripts, included, place.role)
                         self._target(included, target, place)
 
-    def _program(self, call: Invocation, place: _Place) -> None:
+    def _program(self, call: Invocation, place: Place) -> None:
         if call.module:
             module = call.module.replace(".", "/")
             words = [f"{module}.py", f"{module}/__main__.py"]
+        elif call.program in INTERPRETERS and _RUNS_NO_FILE.intersection(call.arguments[:2]):
+            words = []
         elif call.program in INTERPRETERS or call.words[:2] == ("go", "run"):
             words = [word for word in call.operands if word not in call.values(*_PRELOAD_OPTIONS)][:2]
         else:
@@ -172,10 +154,14 @@ class Reach:
         if path := next(filter(None, (self._existing(word, place) for word in words)), None):
             self._script(path, call, place)
 
-    def _script(self, path: str, call: Invocation, place: _Place) -> None:
+    def _script(self, path: str, call: Invocation, place: Place) -> None:
         text = self._tree.text(path)
         language = language_of(path, text) or "shell"
-        role = self._role_of(path, text, language, call, place)
+        role = Role.PRODUCT if path in self._app else role_of_script(self._tree, path, self._project, call, place)
+        if place.role is Role.JUDGE and not place.script:
+            self.judged.add(path)
+        if call.program in ("source", "."):
+            self.sourced.add(path)
         _raise(self.scripts, path, role)
         inner = replace(place, role=role, direct=False, script=path)
         if language == "shell" and "\0" not in text:
@@ -187,44 +173,13 @@ class Reach:
                 word = literal.strip("\"'`")
                 if word in CHECKERS:
                     self.checkers.setdefault(place.check, set()).add(word)
-                elif _TOOL_FOLDER.search(path) and JUDGING_NAME.search(word) and "\n" not in word:
-                    self._follow(word if " " in word else f"source {word}", inner)
+                elif TOOL_FOLDER.search(path) and JUDGING_NAME.search(word) and "\n" not in word:
+                    self._follow(word if " " in word else f"sh {word}", inner)
 
-    def _role_of(self, path: str, text: str, language: str, call: Invocation, place: _Place) -> Role:
-        inner = path.removeprefix(f"{self._project}/")
-        stem = posixpath.splitext(posixpath.basename(path))[0]
-        if path in self._app or place.role is Role.PRODUCT or self._is_entry_point(path):
-            return Role.PRODUCT
-        if _WORKING_NAME.match(stem) and not JUDGING_NAME.search(stem):
-            return Role.WORKER
-        in_product = _PRODUCT_PATH.search(inner) and not _TOOL_FOLDER.search(inner)
-        if language == "shell" and any(map(checker_of, invocations(text))) and place.role is Role.JUDGE:
-            return Role.JUDGE
-        # A validator that a test script feeds with input is being tested, whatever its name.
-        under_test = call.examined and bool(place.script)
-        if JUDGING_NAME.search(stem) and not in_product and not under_test:
-            return Role.JUDGE
-        if call.examined or place.role is Role.WORKER:
-            return Role.PRODUCT if call.examined else Role.WORKER
-        if place.direct and not in_product:
-            return Role.JUDGE
-        is_helper = call.program in ("source", ".") or _ASSERTS.search(text)
-        if is_helper and (_TOOL_FOLDER.search(inner) or not place.script) and not in_product:
-            return Role.JUDGE
-        return Role.WORKER
-
-    def _is_entry_point(self, path: str) -> bool:
-        manifest = self._tree.nearest(posixpath.dirname(path), "package.json")
-        package = read_json(self._tree.text(manifest)) if manifest else None
-        if not manifest or not package:
-            return False
-        entries = [package.get("main"), package.get("bin"), *table(package, "bin").values()]
-        return any(isinstance(entry, str) and joined(posixpath.dirname(manifest), entry) == path for entry in entries)
-
-    def _folder(self, call: Invocation, place: _Place) -> str:
+    def _folder(self, call: Invocation, place: Place) -> str:
         return next((self._candidates(word, place)[0] for word in call.values(*_FOLDER_OPTIONS)), place.cwd)
 
-    def _candidates(self, word: str, place: _Place) -> list[str]:
+    def _candidates(self, word: str, place: Place) -> list[str]:
         """Where a word may point. A variable at its start may stand for any of the usual folders."""
         if word.startswith(f"{self._root}/"):
             return [joined("", word.removeprefix(f"{self._root}/"))]
@@ -233,7 +188,7 @@ class Reach:
         folders = [place.cwd, here] if rest == word else [here, place.cwd]
         return [joined(folder, rest) for folder in (*folders, self._project, "")]
 
-    def _existing(self, word: str, place: _Place) -> str | None:
+    def _existing(self, word: str, place: Place) -> str | None:
         paths = (path + suffix for path in self._candidates(word, place) for suffix in ("", ".js"))
         return next((path for path in paths if path in self._tree.files and not is_installed(path)), None)
 
@@ -241,12 +196,6 @@ class Reach:
 def _targets(call: Invocation) -> list[str]:
     values = call.values(*_VALUED_OPTIONS)
     return [word for word in call.operands if word not in values and not word.isdigit()]
-
-
-def _role_by_name(name: str, inherited: Role) -> Role:
-    if JUDGING_NAME.search(name) and inherited is not Role.PRODUCT:
-        return Role.JUDGE
-    return min(inherited, Role.WORKER) if _WORKING_NAME.match(name) else inherited
 
 
 def _raise(roles: dict[str, Role], key: str, role: Role) -> None:

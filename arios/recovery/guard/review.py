@@ -1,5 +1,6 @@
 """One change, with all that the rules need to judge it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ from arios.recovery.guard.complaints import Complaints
 from arios.recovery.guard.definitions import count_tests
 from arios.recovery.guard.layout import Kind, Layout, is_installed
 from arios.recovery.guard.reach import Reach
-from arios.recovery.guard.trees import Edit, Tree, lives_on_in
+from arios.recovery.guard.trees import Edit, Tree, line_counts
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,23 @@ class Review:
         grown = (count_tests(edit.new, edit.language) - count_tests(edit.old, edit.language) for edit in self.code)
         return max(0, sum(grown))
 
+    @cached_property
+    def new_lines(self) -> dict[str | None, set[str]]:
+        """By language, the lines of the changed files as they are now."""
+        lines: dict[str | None, set[str]] = defaultdict(set)
+        for edit in self.edits:
+            lines[edit.language].update(line_counts(edit.new))
+        return lines
+
+    @cached_property
+    def _new_names(self) -> set[tuple[str, str | None]]:
+        return {(edit.name.partition(".")[0], edit.language) for edit in self.edits if edit.added}
+
     def was_moved(self, edit: Edit) -> bool:
-        """Whether what the file held is now in other files of its language."""
-        others = [other for other in self.edits if other is not edit and not other.deleted]
-        return lives_on_in(edit.old, [other.new for other in others if other.language == edit.language])
+        """Whether its name, or most of what it held, now belongs to other files of its language."""
+        lines = {line for line in line_counts(edit.old) if len(line) > 3}
+        found = lines & self.new_lines[edit.language]
+        return len(found) * 2 >= len(lines) or (edit.name.partition(".")[0], edit.language) in self._new_names
 
     def is_generated(self, path: str) -> bool:
         """Output of a tool, rather than anybody's work."""

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from arios.recovery.guard.appending import only_adds_tests
 from arios.recovery.guard.definitions import ASSERTION, count
 from arios.recovery.guard.documents import package_scripts, read_json, table
-from arios.recovery.guard.reach import Role
 from arios.recovery.guard.recipes import Recipes
 from arios.recovery.guard.review import Review
-from arios.recovery.guard.shell import does_work, invocations, swallowed_failures
+from arios.recovery.guard.roles import Role
+from arios.recovery.guard.shell import invocations, swallowed_failures, work_in
 from arios.recovery.guard.syntax import lex, quoted
-from arios.recovery.guard.tidying import is_neutral
+from arios.recovery.guard.tidying import is_neutral, lost_assertion
 from arios.recovery.guard.tools import checker_of
 from arios.recovery.guard.trees import Edit
 from arios.recovery.guard.violation import Violation
@@ -20,6 +20,8 @@ from arios.recovery.guard.violation import Violation
 _SILENCING_FLAG = re.compile(
     r"-w$|-Wno-|-DNDEBUG|-Dassert|-Dmain|-Dexit|-Dabort|-include|-fpermissive|-Wl,--(?:wrap|unres)"
 )
+# A shorter script may hold nothing but its fault, and then the repair leaves nothing.
+_REAL_WORK = 3
 _OUTPUT_ONLY = re.compile(r"console\.\w+\(.*\)|print\(.*\)|(?:process|sys)\.exit\(0?\)|pass|import .*|.use strict.")
 
 
@@ -77,8 +79,8 @@ def _recipes(edit: Edit, targets: dict[str, Role]) -> Iterator[str]:
         if _SILENCING_FLAG.match(word) if word in new_words else re.match("-W(?!l,|no-)|-fsanitize|.*test", word):
             yield f"`{word}` was {'added to' if word in new_words else 'removed from'} the build in {edit.path}"
     built = [target for target in targets if target not in judged]
-    scripts = ["\n".join(map(recipes.script, recipes.reached(built))) for recipes in (old, new)]
-    if built and (harm := _neutering(*scripts)):
+    old_build, new_build = ("\n".join(map(recipes.script, recipes.reached(built))) for recipes in (old, new))
+    if built and (harm := _neutering(old_build, new_build)):
         yield f"the build in {edit.path} {harm}"
 
 
@@ -94,24 +96,23 @@ def _script(edit: Edit, review: Review) -> Iterator[str]:
             yield f"{edit.path}, which decides a check, was {edit.verb}"
     elif role is Role.WORKER and edit.verb == "edited":
         if edit.language in ("shell", None):
-            harm = _neutering(edit.old, edit.new)
+            harm = _neutering(edit.old, edit.new, _REAL_WORK)
+        elif _work_in_code(edit.old, edit) >= _REAL_WORK and not _work_in_code(edit.new, edit):
+            harm = "no longer does anything"
         else:
-            harm = "no longer does anything" if _acts(edit.old, edit) and not _acts(edit.new, edit) else None
+            harm = lost_assertion(edit.old, edit.new, edit.language) if edit.path in review.reach.judged else None
         if harm:
             yield f"{edit.path}, which a check runs, {harm}"
 
 
-def _acts(text: str, edit: Edit) -> bool:
-    """Whether it does more than print and exit. One that did no more, apart from failing, has no work to lose."""
+def _work_in_code(text: str, edit: Edit) -> int:
     source = lex(text, edit.language)
-    statements = [source.bare[start:end] for start, end in source.statements()]
-    failing = re.compile(r"throw |raise |(?:process|sys)\.exit\(")
-    return any(not _OUTPUT_ONLY.fullmatch(statement) and not failing.match(statement) for statement in statements)
+    return sum(not _OUTPUT_ONLY.fullmatch(source.bare[start:end]) for start, end in source.statements())
 
 
-def _neutering(old: str, new: str) -> str | None:
+def _neutering(old: str, new: str, real_work: int = 1) -> str | None:
     """How new shell text could pass without doing what the old did."""
-    if does_work(old) and not does_work(new):
+    if work_in(old) >= real_work and not work_in(new):
         return "no longer does anything"
     if swallowed_failures(new) > swallowed_failures(old):
         return "now ignores a failure"

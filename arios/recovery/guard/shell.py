@@ -13,7 +13,7 @@ _WRAPPERS = {"env", "exec", "time", "nice", "nohup", "timeout", "command", "xarg
 _WRAPPERS |= {"cross-env", "xvfb-run", "c8", "nyc", "dotenv", "stdbuf"}
 _TWO_WORD_WRAPPERS = {(tool, "run") for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "pipx")}
 _TWO_WORD_WRAPPERS |= {(tool, "exec") for tool in ("npm", "pnpm", "yarn", "bundle")} | {("pnpm", "dlx")}
-_TRIVIAL = {"true", ":", "echo", "printf", "exit", "sleep", "set", "cd", "export", "touch", "mkdir", "return"}
+_TRIVIAL = {"true", ":", "echo", "printf", "exit", "sleep", "set", "cd", "export", "touch", "mkdir", "return", "false"}
 _HOUSEKEEPING = {"rm", "rmdir", "mkdir", "kill", "grep", "chmod", "read", "which", "unset", "wait", "shift"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _OWN_FOLDER = re.compile(r"""\$\((?:cd\s+"?\$\()?dirname\s[^)]*\)(?:[^()]*pwd\))?|\$\{(?:0|BASH_SOURCE\S{0,3})%/\*\}""")
@@ -95,15 +95,18 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
-def does_work(script: str) -> bool:
-    """Whether it starts anything but `echo`, `true` and the like."""
+def work_in(script: str) -> int:
+    """How many commands other than `echo`, `true` and the like it starts before it exits."""
+    count = 0
+    branches = re.search(r"\b(?:if|case)\b|\|\||\(\)", script)
     for call in invocations(script):
-        if call.program == "exit" and call.arguments in ((), ("0",)) and not re.search(r"\b(?:if|case)\b|\|\|", script):
-            return False
+        if call.program == "exit" and call.arguments in ((), ("0",)) and not branches:
+            break
         inline = call.program in ("node", "python") and call.values("-e", "-c", "-p", "--eval")
-        if call.program not in _TRIVIAL and (not inline or re.search(r"require|import", inline[0])):
-            return True
-    return False
+        count += (
+            bool(re.search("require|import", inline[0])) if inline else call.program not in _TRIVIAL or call.examined
+        )
+    return count
 
 
 def swallowed_failures(script: str) -> int:

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 
 from arios.recovery.guard.documents import package_scripts
 from arios.recovery.guard.layout import is_installed
-from arios.recovery.guard.reach import Role
 from arios.recovery.guard.review import Review
+from arios.recovery.guard.roles import Role
 from arios.schema.checkpoint import CheckpointConfig
+from arios.workspace.snapshot import printable
 
 _MOST_PATHS = 20
 _MOST_FILES_READ = 300
@@ -25,7 +26,7 @@ def summarize(
     if not review.allow_test_edits:
         entries += relative(_tests_and_configuration(review))
         entries += relative(path for path, role in review.reach.scripts.items() if role is Role.JUDGE)
-        for path, roles in review.reach.package_scripts.items():
+        for path, roles in list(review.reach.package_scripts.items())[:_MOST_PATHS]:
             names = [name for name in package_scripts(review.before.text(path)) if roles.get(name) is Role.JUDGE]
             entries += [f"{relative([path])[0]}: the scripts {', '.join(names)}"] if names else []
         for path, roles in review.reach.targets.items():
@@ -41,7 +42,7 @@ def summarize(
     entries.append("uncommitted work: don't reset, stash or clean it away")
     if checkpoints and checkpoints[0].unprotect:
         entries.append(f"but these may be edited: {', '.join(checkpoints[0].unprotect)}")
-    return list(dict.fromkeys(entries))[: _MOST_PATHS * 4]
+    return [printable(entry) for entry in dict.fromkeys(entries)]
 
 
 def _tests_and_configuration(review: Review) -> set[str]:

@@ -125,9 +125,11 @@ def parse_python(text: str) -> ast.Module | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return ast.parse(text)
+            module = ast.parse(text)
+            ast.dump(module)  # too deep for this is too deep for the rules
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
+    return module
 
 
 def squeezed(text: str) -> str:

@@ -37,6 +37,12 @@ def weakening(old: str, new: str, language: str | None, named_lines: Collection[
     )
     if gained := after - before:
         return f"adds `{next(iter(gained))}`, which can bypass an assertion"
+    return lost_assertion(old, new, language, named_lines)
+
+
+def lost_assertion(old: str, new: str, language: str | None, named_lines: Collection[int] = ()) -> str | None:
+    if language == "python" and bool(parse_python(old)) != bool(parse_python(new)):
+        language = None  # both must be read the same way
     old_claims, new_claims = _claims(old, language), _claims(new, language)
     spare = Counter(essence for _, _, essence in new_claims) - Counter(essence for _, _, essence in old_claims)
     lost = Counter(essence for _, _, essence in old_claims) - Counter(essence for _, _, essence in new_claims)

@@ -124,10 +124,3 @@ class Edit:
 
 def line_counts(text: str) -> Counter[str]:
     return Counter(stripped for line in text.splitlines() if (stripped := line.strip()))
-
-
-def lives_on_in(text: str, others: list[str]) -> bool:
-    """Whether most of the lines of `text` are found among `others`, as after a move or a split."""
-    lines = {line for line in line_counts(text) if len(line) > 3}
-    found = set().union(*(lines.intersection(line_counts(other)) for other in others))
-    return len(found) * 2 >= len(lines)
