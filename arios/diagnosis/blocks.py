@@ -4,16 +4,18 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from arios.process.text import ESCAPE
+
 BLOCK_BYTES = 256 * 1024
 LONGEST_LINE = 1500
 
-_ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])?"
-_TO_FIRST_COLUMN = r"\x1b\[[01]?G"
-_CONTROLS = bytes(code for code in [*range(32), 127] if code not in b"\t\n\r\x1b")
+_TO_FIRST_COLUMN = b"\x1b[1G"
+_CONTROLS = bytes(code for code in [*range(32), 127] if code not in b"\t\n\r")
 _SCRIPT = r"(?:test|build|lint|check|typecheck|type-check|dev|start)[\w:-]*"
 # What CI services and task runners put before every line, outermost first.
 _PREFIXES = (
-    r"(?:[^\t\n]{1,80}\t[^\t\n]{1,120}\t)?\ufeff?\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*+(?:Z|[+-]\d\d:?\d\d)?\]?"
+    r"[^\t\n]{1,80}+\t[^\t\n]{1,120}+\t(?=\ufeff?\d{4}-\d\d-\d\dT)",
+    r"\ufeff?\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.,\d]*+(?:Z|[+-]\d\d:?\d\d)?\]?"
     r"(?: \d\d[OE]\+?)?(?: |$)(?:##\[(?:error|warning)\])?|\[\d\d:\d\d:\d\d[.\d]*+\] ",
     rf"#\d++ \d++\.\d++(?: |$)|[\w.-]+[-_]\d++ ++\|(?: |$)|\[\d\d?\](?: |$)|[\w@/.-]++[: ]{_SCRIPT}:(?: |$)",
 )
@@ -60,7 +62,7 @@ def _as_utf8(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _plain(data: bytes) -> str:
     if b"\x1b" in data:
-        data = re.sub(_ESCAPE.encode(), b"", re.sub(_TO_FIRST_COLUMN.encode(), b"\r", data))
+        data = re.sub(ESCAPE.encode(), b"", data.replace(_TO_FIRST_COLUMN, b"\r"))
     data = b"\n%b\n" % data.translate(None, _CONTROLS)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")

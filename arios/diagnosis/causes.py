@@ -11,7 +11,8 @@ _CAUSES: Categories = (
     ("port_in_use", r"EADDRINUSE|[Aa]ddress already in use|[Pp]ort (?:\d{1,5} )?is (?:already )?(?:in use|allocated)"),
     (
         "missing_dependency",
-        r"ModuleNotFoundError|No module named|cannot import name|MODULE_NOT_FOUND|Cannot find (?:module|package|dependency)"
+        r"ModuleNotFoundError|No module named|cannot import name|MODULE_NOT_FOUND"
+        r"|Cannot find (?:module|package|dependency)"
         r"|[Ff]ailed to (?:resolve (?:import|entry)|load url)|(?:Could not|Can't|Cannot) resolve ['\"]"
         r"|UNRESOLVED_IMPORT|PackageNotFoundError|DistributionNotFound|cannot open shared object file",
     ),

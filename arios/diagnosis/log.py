@@ -5,22 +5,26 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+
+from arios.diagnosis.prefilter import Prefilter
 
 _REMEMBERED_CHARS = 200_000
 _NEARBY_CHARS = 6000
 _KEPT_LINES = 150
 
 
-@dataclass
+@dataclass(frozen=True)
 class Rule:
     """`handler` is called for each line that `pattern` matches, and returns False to leave the line to other rules."""
 
     markers: tuple[str, ...]
     pattern: str
     handler: Callable[[re.Match[str]], bool | None]
-    uses_left: float
+    most_per_block: float
 
 
+@lru_cache(maxsize=512)
 def _at_line_start(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\n(?:{pattern})", re.MULTILINE)
 
@@ -103,7 +107,8 @@ class Log:
 
     def _apply_to_block(self, rules: Sequence[Rule]) -> None:
         text = self._text
-        holds = _marker_test(text[self._position :])
+        prefilter = Prefilter(text[self._position :])
+        uses = [0] * len(rules)
         upcoming: list[tuple[int, int, re.Match[str]]] = []
 
         def look_ahead(rank: int, pattern: re.Pattern[str], start: int) -> None:
@@ -111,30 +116,18 @@ class Log:
                 heapq.heappush(upcoming, (match.start(), rank, match))
 
         for rank, rule in enumerate(rules):
-            if rule.uses_left and any(map(holds, rule.markers)):
+            if any(map(prefilter.holds, rule.markers)) and prefilter.may_match(_at_line_start(rule.pattern)):
                 look_ahead(rank, _at_line_start(rule.pattern), self._position)
         while upcoming:
             start, rank, match = heapq.heappop(upcoming)
             rule = rules[rank]
             if start >= self._position:
                 self._position = text.index("\n", start + 1)
-                rule.uses_left -= 1
+                uses[rank] += 1
                 if rule.handler(match) is False:
                     self._position = start
                 if self._text is not text:
                     return
-            if rule.uses_left:
+            if uses[rank] < rule.most_per_block:
                 look_ahead(rank, match.re, max(start + 1, self._position))
         self._position = len(text) - 1
-
-
-def _marker_test(text: str) -> Callable[[str], bool]:
-    """Looking for one character is many times quicker than for a word, and noise usually lacks one of each marker's."""
-    known: dict[str, bool] = {}
-
-    def holds(marker: str) -> bool:
-        if marker not in known:
-            known[marker] = (len(marker) == 1 or all(map(holds, marker))) and marker in text
-        return known[marker]
-
-    return holds

@@ -14,15 +14,18 @@ from arios.schema.results import Category
 Match = re.Match[str]
 Handler = TypeVar("Handler", bound=Callable[[Any, Match], bool | None])
 
+EVERY = math.inf  # the limit of rules that count or name tests
+
 # A file name with an extension, as it stands before ":line".
 PATH = r"(?:[A-Za-z]:(?=[\\/]))?[^\s:\"'<>|][^:\n\"<>|]{0,250}\.\w{1,8}"
 
 
-def rule(markers: str | tuple[str, ...], pattern: str, limit: float = math.inf) -> Callable[[Handler], Handler]:
-    """Calls the method for each line whose start matches `pattern`, at most `limit` times a log.
+def rule(markers: str | tuple[str, ...], pattern: str, limit: float = 300) -> Callable[[Handler], Handler]:
+    """Calls the method for each line whose start matches `pattern`, at most `limit` times in a block of the log.
 
     Every such line must hold one of the literal `markers`: text without them is skipped, and the pattern not even
-    compiled. The pattern must not match a newline. The method may read on, or return False without having done so.
+    compiled. Markers and pattern must not span lines, nor tell one digit from another, except that "1" may stand in
+    them. The method may read on, or return False without having done so.
     """
 
     def register(method: Handler) -> Handler:

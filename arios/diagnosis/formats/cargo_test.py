@@ -4,7 +4,7 @@ import re
 
 from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import MOST_FAILURES, Evidence
-from arios.diagnosis.formats.base import Format, Match, counts_in, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, counts_in, rule
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
 from arios.diagnosis.stacks import message_of
@@ -25,11 +25,11 @@ class CargoTest(Format):
         self._has_run = False
         self._panics: dict[str, tuple[str, list[Frame]]] = {}
 
-    @rule(("Running ", "Doc-tests "), r" +(?:Running .*deps[/\\]([\w-]+)-[0-9a-f]{16}|Doc-tests (\S+)$)")
+    @rule(("Running ", "Doc-tests "), r" +(?:Running .*deps[/\\]([\w-]+)-[0-9a-f]{16}|Doc-tests (\S+)$)", limit=EVERY)
     def target(self, match: Match) -> None:
         self._target = match[1] or match[2]
 
-    @rule("\nrunning ", r"running (\d{1,9}) tests?$")
+    @rule("\nrunning ", r"running (\d{1,9}) tests?$", limit=EVERY)
     def banner(self, match: Match) -> bool:
         if "".join(self.log.behind(1)):
             return False
@@ -37,7 +37,11 @@ class CargoTest(Format):
         self.evidence.start_run("cargo" if self._target else None)
         return True
 
-    @rule(" ... ", r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (?:(ok|FAILED|ignored)(?:,|$))?")
+    @rule(
+        " ... ",
+        r"test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. (?:(ok|FAILED|ignored)(?:,|$))?",
+        limit=EVERY,
+    )
     def result(self, match: Match) -> None:
         if match[2] and self._announced:
             self.evidence.record(self._id(match[1]), _VERDICTS[match[2]])
@@ -67,7 +71,11 @@ class CargoTest(Format):
                 self.evidence.record(self._id(name[1]), "failed")
                 self.report_test(self._id(name[1]), message, [frame(*doctest.groups()), *frames] if doctest else frames)
 
-    @rule("test result: ", r"test result: (?:ok|FAILED)\. (\d+ passed; \d+ failed; \d+ ignored; \d+ measured)")
+    @rule(
+        "test result: ",
+        r"test result: (?:ok|FAILED)\. (\d+ passed; \d+ failed; \d+ ignored; \d+ measured)",
+        limit=EVERY,
+    )
     def totals(self, match: Match) -> None:
         counts = counts_in(match[1])
         # A summary that does not fit the run's own banner was printed by a test.

@@ -27,7 +27,7 @@ class Gcc(Format):
         category = category_in(_CATEGORIES, match[3], "build_error")
         self.report(category, match[3], [frame(match[1], match[2])], blocking=True)
 
-    @rule(": warning: ", rf"{_SOURCE}: warning: (.*)", limit=1000)
+    @rule(": warning: ", rf"{_SOURCE}: warning: (.*)")
     def warning(self, match: Match) -> None:
         self.report("lint", match[3], [frame(match[1], match[2])], warning=True)
 

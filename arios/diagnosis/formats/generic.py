@@ -7,14 +7,14 @@ from arios.diagnosis.formats.base import Format, Match, rule
 from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import named_places
 
-_MOST_LINES = 300
+_MOST_LINES = 60
 _ERROR_WORD = r"(?i)\b(?:\w{0,40}error|fatal|fail(?:ed|ure)?|exception|expected|invalid|undefined|cannot)\b"
 _PLACE = r"[ \t]*+(?:\[\w++\] )?(?=[\w./@+-]*+[:(]\[?\d)([\w./@+-]*\.[A-Za-z]\w{0,7})[:(]\[?(\d+)(?:[:,]\d+)?[)\]]?"
 _CAUSES = ("lready in use", "EADDRINUSE", "ermission denied", "EACCES", "shared object file")
 
 
 class Generic(Format):
-    @rule(":", rf"{_PLACE}(?::| -)? +(\S.*)", limit=_MOST_LINES * 10)
+    @rule(":", rf"{_PLACE}(?::| -)? +(\S.*)", limit=_MOST_LINES)
     def located(self, match: Match) -> bool:
         text = match[3]
         if re.match(r"(?i)note\b|info\b|in ", text):
@@ -35,7 +35,8 @@ class Generic(Format):
         ("rror", "ERROR", "atal", "FATAL", "FAIL", "Exception", "Segmentation", "Killed", "ssertion"),
         r" *+(?:[\w./-]++: )?\[?(?:[\w.]*+(?:(?<=Error)|(?<=Exception)|(?<=error))"
         r"|ERROR|FATAL|[Ff]atal(?: error)?|FAIL(?:ED)?)"
-        r"(?:[:\]]|(?<=[A-Z]) ).*\w.*|.{0,80}Segmentation fault.*|Killed$|.{0,200}Assertion .* failed.*",
+        r"(?:[:\]]|(?<=[A-Z]) ).*\w.*|(?:[^:\n]++: line \d+: +\d+ )?Segmentation fault.*|Killed$"
+        r"|\S++ \S+:\d+: .*Assertion .* failed.*",
         limit=_MOST_LINES,
     )
     def complaint(self, match: Match) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import MOST_FAILURES, Evidence
-from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, rule
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
 from arios.diagnosis.stacks import message_of
@@ -44,11 +44,11 @@ class GoTest(Format):
         self._has_failed_package = False
         self._has_uncounted_package = False
 
-    @rule("\n=== ", r"=== (?:RUN|CONT|NAME) +(\S+)$")
+    @rule("\n=== ", r"=== (?:RUN|CONT|NAME) +(\S+)$", limit=EVERY)
     def running(self, match: Match) -> None:
         self._package.is_verbose, self._package.current = True, match[1]
 
-    @rule("--- ", r" *--- (PASS|FAIL|SKIP): (\S+) \(\d[\d.]*s\)$")
+    @rule("--- ", r" *+--- (PASS|FAIL|SKIP): (\S+) \(\d[\d.]*s\)$", limit=EVERY)
     def result(self, match: Match) -> None:
         package, verdict = self._package, _VERDICTS[match[1]]
         package.current = match[2] if verdict == "failed" else ""
@@ -60,7 +60,7 @@ class GoTest(Format):
         elif self.log.take("got:$"):
             self._note(_Note(message_of(["got:", *self.log.take_until("FAIL|--- |=== ")]), []))
 
-    @rule(".go:", r"(    ++)([\w.-]+\.go|/.*?\.go):(\d+): ?(.*)")
+    @rule(".go:", r"(    ++)([\w.-]+\.go|/.*?\.go):(\d+): ?(.*)", limit=EVERY)
     def logged(self, match: Match) -> bool:
         if self._package.current:
             more = self.log.take_while(rf" {{{min(len(match[1]), 40) + 4}}}(?! *--- )")
@@ -81,7 +81,11 @@ class GoTest(Format):
             category = "timeout" if "test timed out" in said[0] else cause_of(said[0], "runtime_error")
             self.report(category, said[0], frames, basis="printed")
 
-    @rule(("ok  \t", "FAIL\t", "?   \t", "coverage: "), r"(ok  |FAIL|\?   |)\t(\S+)[\t ]+((?:[\d(\[]|coverage).*)")
+    @rule(
+        ("ok  \t", "FAIL\t", "?   \t", "coverage: "),
+        r"(ok  |FAIL|\?   |)\t(\S+)[\t ]+((?:[\d(\[]|coverage).*)",
+        limit=EVERY,
+    )
     def package_end(self, match: Match) -> None:
         self.evidence.recognise("go")
         if "[no test" in match[3] or not match[1]:

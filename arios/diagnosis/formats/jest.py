@@ -4,7 +4,7 @@
 import re
 
 from arios.diagnosis.evidence import Evidence
-from arios.diagnosis.formats.base import Format, Match, counts_in, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, counts_in, rule
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import js_error, message_of
@@ -20,7 +20,9 @@ class Jest(Format):
         super().__init__(log, evidence)
         self._file = ""
 
-    @rule(("PASS ", "FAIL "), r" ?(?:PASS|FAIL)  ?(?:[\w@/-]+  ?)??(\S.*?\.[cm]?[jt]sx?)(?: \([\w. ,]+\))?$")
+    @rule(
+        ("PASS ", "FAIL "), r" ?(?:PASS|FAIL)  ?(?:[\w@/-]+  ?)??(\S.*?\.[cm]?[jt]sx?)(?: \([\w. ,]+\))?$", limit=EVERY
+    )
     def file(self, match: Match) -> None:
         self._file = match[1]
         if match[0].lstrip().startswith("FAIL"):
@@ -33,11 +35,11 @@ class Jest(Format):
             if line[2]:
                 self.evidence.record(" > ".join([self._file, *suites.values()]), _VERDICTS.get(line[2], "skipped"))
 
-    @rule("  console.", r"  console\.\w+$")
+    @rule("  console.", r"  console\.\w+$", limit=EVERY)
     def console(self, match: Match) -> None:
         self.log.take_indented(2)
 
-    @rule("  ● ", r"  ● (.*)")
+    @rule("  ● ", r"  ● (.*)", limit=EVERY)
     def failure(self, match: Match) -> bool:
         if not self._file:
             return False
@@ -56,7 +58,7 @@ class Jest(Format):
             self.report_test(test, message, [*frames, frame(self._file)])
         return True
 
-    @rule("Test Suites: ", r"Test Suites: .*\d total$")
+    @rule("Test Suites: ", r"Test Suites: .*\d total$", limit=EVERY)
     def totals(self, match: Match) -> None:
         # On a terminal, a running total is drawn in the same words, under the files that are running.
         is_interim = any(" RUNS " in line for line in self.log.behind(2)) or " of " in match[0]

@@ -10,7 +10,7 @@ from arios.diagnosis.stacks import JS_FRAME, js_error, uncaught_js_error
 class Node(Format):
     tool = "node"
 
-    @rule("    at ", rf"  ++{JS_FRAME}", limit=2000)
+    @rule("    at ", rf"  ++{JS_FRAME}", limit=1000)
     def stack(self, match: Match) -> None:
         before = self.log.behind(60)
         earlier_stacks = [index for index, line in enumerate(before) if re.match(JS_FRAME, line.strip())]

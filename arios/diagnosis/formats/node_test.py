@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arios.diagnosis.evidence import MOST_FAILURES, Basis, Evidence
-from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, rule
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
 from arios.diagnosis.stacks import js_error, uncaught_js_error
 
-_RESULT = r"( *)([✔✖﹣⚠▶]) (.*) \(\d+\.\d+ms\)( # .*)?$"
+_RESULT = r"( *+)([✔✖﹣⚠▶]) (.*) \(\d+\.\d+ms\)( # .*)?$"
 
 
 @dataclass
@@ -61,7 +61,7 @@ class NodeTest(Format):
         self._suites: dict[int, str] = {}  # by indentation
         self._failed: list[FailedTest] = []
 
-    @rule(("✔", "✖", "﹣", "⚠", "▶"), rf"{_RESULT}|( *)▶ (.*)")
+    @rule(("✔", "✖", "﹣", "⚠", "▶"), rf"{_RESULT}|( *+)▶ (.*)", limit=EVERY)
     def result(self, match: Match) -> None:
         indent = len(match[1] if match[2] else match[5])
         closes_suite = self._suites.get(indent) == match[3]
@@ -82,7 +82,7 @@ class NodeTest(Format):
         if has_failed and (message or not closes_suite) and len(self._failed) < MOST_FAILURES:
             self._failed.append(FailedTest(test, *(crash or (message, frames))))
 
-    @rule("ℹ tests ", r"ℹ tests \d+$")
+    @rule("ℹ tests ", r"ℹ tests \d+$", limit=EVERY)
     def totals(self, match: Match) -> None:
         counts = read_totals(self.log, "ℹ")
         if "duration_ms" not in counts:

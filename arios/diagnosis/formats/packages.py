@@ -38,9 +38,9 @@ class Packages(Format):
         self._failure("pnpm", f"{match[1]} {match[2]}")
 
     @rule(
-        ("\nerror ", "Usage Error: ", " YN00"),
+        ("\nerror ", "Usage Error: ", "➤ YN"),
         r"(?:error (?=Command |Your lockfile|Couldn't find|An unexpected|Error: http)|Usage Error: "
-        r"|➤ (?=YN00(?:01|28|35|82)))(.*)",
+        r"|➤ (?=YN\d{4}: .*(?:Error|would have been|No candidates|not found)))(.*)",
     )
     def yarn(self, match: Match) -> None:
         self._failure("yarn", match[1])

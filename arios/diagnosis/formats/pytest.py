@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from arios.diagnosis.evidence import MOST_FAILURES, Evidence
-from arios.diagnosis.formats.base import PATH, Format, Match, counts_in, rule
+from arios.diagnosis.formats.base import EVERY, PATH, Format, Match, counts_in, rule
 from arios.diagnosis.formats.pytest_failure import pytest_error
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
@@ -57,7 +57,7 @@ class Pytest(Format):
         super().__init__(log, evidence)
         self._run = _Run()
 
-    @rule(" test session starts ", _BANNER)
+    @rule(" test session starts ", _BANNER, limit=EVERY)
     def banner(self, match: Match) -> None:
         self.finish()
         self._run.has_banner = True
@@ -75,7 +75,7 @@ class Pytest(Format):
     def progress(self, match: Match) -> None:
         self._continue_run()
 
-    @rule("::", rf"({_TEST_ID})(?: <- \S+)? (?:({_VERDICT})\b|(?=.))(.*)")
+    @rule("::", rf"({_TEST_ID})(?: <- \S+)? (?:({_VERDICT})\b|(?=.))(.*)", limit=EVERY)
     def verbose_result(self, match: Match) -> bool:
         word = match[2]
         if re.match(rf"(?:{_VERDICT}|SUB\w+|\[gw\d+\])[ (\[]", match[1]) or not (
@@ -95,7 +95,7 @@ class Pytest(Format):
             self._record(match[1], word)
         return bool(word)
 
-    @rule("[gw", rf"\[gw\d+\](?: \[ *[\d%/ ]+\])? ({_VERDICT}) (.*\S)")
+    @rule("[gw", rf"\[gw\d+\](?: \[ *[\d%/ ]+\])? ({_VERDICT}) (.*\S)", limit=EVERY)
     def worker_result(self, match: Match) -> None:
         self._record(match[2], match[1])
 
@@ -128,7 +128,7 @@ class Pytest(Format):
                 test, message = (known[1], known[2]) if known else (result[2], result[3])
                 self._record(test, result[1], message or "")
 
-    @rule(("ed in ", "ran in ", "r in ", "s in ", "g in ", "n in "), rf"(=+ )?({_TOTALS})")
+    @rule(("ed in ", "ran in ", "r in ", "s in ", "g in ", "n in "), rf"(=+ )?({_TOTALS})", limit=EVERY)
     def totals(self, match: Match) -> None:
         counts = counts_in(match[2])
         totals = {

@@ -10,7 +10,7 @@ _CHAIN = r"The above exception was the direct cause|During handling of the above
 class Python(Format):
     tool = "python"
 
-    @rule('File "', r'(?P<margin> *+)(?P<group>\|   )?(?<=  )File "[^"\n]+", line \d+.*')
+    @rule('File "', r'(?P<margin> *+)(?P<group>\|   )?(?<=  )File "[^"\n]+", line \d+.*', limit=2000)
     def traceback(self, match: Match) -> None:
         rest = self.log.take_while(r" +[|+]") if match["group"] else self._rest(len(match["margin"]) - 2)
         lines = [match[0][1:], *rest]

@@ -22,7 +22,6 @@ class Shell(Format):
     @rule(
         (*_MARKERS, "unbound variable", " not set", "can't cd", "bad interpreter", "not permitted"),
         rf"(?:([^:\n]++): (?:-c: |eval: )?(?:line )?(\d++)|{_SHELL}(?::\d+)?|(?:/usr/bin/)?env|timeout): (.*)",
-        limit=2000,
     )
     def error(self, match: Match) -> bool:
         category = category_in(_CATEGORIES, match[3], "unknown")

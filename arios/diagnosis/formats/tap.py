@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from arios.diagnosis.evidence import MOST_FAILURES, Evidence
-from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, rule
 from arios.diagnosis.formats.node_test import FailedTest, is_file, read_totals, report_failed_tests, verdict_counts
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import Frame, frame
@@ -38,18 +38,18 @@ class Tap(Format):
         self._run.is_tap = True
         self.evidence.start_run(None)
 
-    @rule("\n1..", r"1\.\.(\d{1,9})(?: #.*)?$")
+    @rule("\n1..", r"1\.\.(\d{1,9})(?: #.*)?$", limit=EVERY)
     def plan(self, match: Match) -> None:
         if self._run.plan is not None:
             self.finish()
         self._run.plan = int(match[1])
 
-    @rule("# Subtest: ", r"( *)# Subtest: (.*)")
+    @rule("# Subtest: ", r"( *+)# Subtest: (.*)", limit=EVERY)
     def subtest(self, match: Match) -> None:
         self._leave(len(match[1]))
         self._run.parents[len(match[1])] = _unescaped(match[2])
 
-    @rule("ok ", r"( *)(not )?ok \d+(?: (?:- )?(.*))?$")
+    @rule("ok ", r"( *+)(not )?ok \d+(?: (?:- )?(.*))?$", limit=EVERY)
     def result(self, match: Match) -> bool:
         run, indent = self._run, len(match[1])
         if not run.is_tap and run.plan is None and run.counts.total() >= _MOST_UNCONFIRMED:
@@ -77,7 +77,7 @@ class Tap(Format):
             run.failed.append(FailedTest(test, *(crash or _explanation(details))))
         return True
 
-    @rule("# tests ", r"# tests \d+$")
+    @rule("# tests ", r"# tests \d+$", limit=EVERY)
     def totals(self, match: Match) -> None:
         counts = read_totals(self.log, "#")
         if "pass" in counts:

@@ -2,7 +2,7 @@
 
 import re
 
-from arios.diagnosis.formats.base import Format, Match, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, rule
 from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import message_of, python_error
 from arios.schema.results import Verdict
@@ -20,7 +20,7 @@ def _test_id(name: str, owner: str) -> str:
 class Unittest(Format):
     tool = "unittest"
 
-    @rule(" ... ", rf"{_TEST}(?: \.\.\. (.*)|$)")
+    @rule(" ... ", rf"{_TEST}(?: \.\.\. (.*)|$)", limit=EVERY)
     def verbose_result(self, match: Match) -> None:
         rest = match[3]
         if rest is None:
@@ -36,7 +36,7 @@ class Unittest(Format):
         if result and "_FailedTest" not in match[2]:
             self.evidence.record(_test_id(match[1], match[2]), _VERDICTS.get(result[1], "failed"))
 
-    @rule("=" * 70, r"={70}$")
+    @rule("=" * 70, r"={70}$", limit=EVERY)
     def failure(self, match: Match) -> None:
         heading = self.log.take(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\S+) \(([\w.]+)\)(.*)")
         if not heading:
@@ -54,7 +54,7 @@ class Unittest(Format):
             self.evidence.record(test, "failed")
         self.report_test(test, f"{message or 'unexpected success'}{heading[3]}", frames)
 
-    @rule("Ran ", r"Ran (\d{1,9}) tests? in [\d.]+s$")
+    @rule("Ran ", r"Ran (\d{1,9}) tests? in [\d.]+s$", limit=EVERY)
     def totals(self, match: Match) -> None:
         self.log.take("$")
         verdict = self.log.take(r"(?:OK|FAILED|NO TESTS RAN)(?: \((.*)\))?$")

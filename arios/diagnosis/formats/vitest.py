@@ -5,7 +5,7 @@ import re
 
 from arios.diagnosis.causes import cause_of
 from arios.diagnosis.evidence import Evidence
-from arios.diagnosis.formats.base import Format, Match, counts_in, rule
+from arios.diagnosis.formats.base import EVERY, Format, Match, counts_in, rule
 from arios.diagnosis.log import Log
 from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import js_error
@@ -34,22 +34,22 @@ class Vitest(Format):
         self.evidence.paths.enter(match[1])
         self.evidence.start_run("vitest")
 
-    @rule(("stdout | ", "stderr | "), r"std(?:out|err) \| .*")
+    @rule(("stdout | ", "stderr | "), r"std(?:out|err) \| .*", limit=EVERY)
     def console(self, match: Match) -> None:
         self.log.take_until(r"$| [✓×↓❯] ")
 
-    @rule(("✓", "×", "↓", "□"), rf" {{1,3}}([✓×↓□]) {_FILE} > (.*)")
+    @rule(("✓", "×", "↓", "□"), rf" {{1,3}}([✓×↓□]) {_FILE} > (.*)", limit=EVERY)
     def verbose_result(self, match: Match) -> None:
         self._is_verbose = True
         self.evidence.record(f"{match[2]} > {_without_notes(match[3])}", _VERDICTS[match[1]])
 
-    @rule(("✓", "❯", "↓"), rf" [✓❯↓] {_FILE} +\(\d+(?: tests?)?[ |\w]*\).*")
+    @rule(("✓", "❯", "↓"), rf" [✓❯↓] {_FILE} +\(\d+(?: tests?)?[ |\w]*\).*", limit=EVERY)
     def file(self, match: Match) -> None:
         while line := self.log.take(r"   ++([✓×↓□❯→]) (.*)"):
             if line[1] in _VERDICTS and not re.search(r" \(\d+\)(?: \d+ms)?$", line[2]):
                 self._record(match[1], _without_notes(line[2]), _VERDICTS[line[1]])
 
-    @rule(" FAIL  ", _FAILED)
+    @rule(" FAIL  ", _FAILED, limit=EVERY)
     def failure(self, match: Match) -> None:
         headings = [match]
         while len(headings) < 200 and (same_error := self.log.take(_FAILED)):
@@ -75,7 +75,7 @@ class Vitest(Format):
         self.report(category, message, frames, basis="counted")
 
     # On a terminal, a running total is drawn too, with one space after the label.
-    @rule(" Test Files  ", r" *Test Files  .*")
+    @rule(" Test Files  ", r" *Test Files  .*", limit=EVERY)
     def totals(self, match: Match) -> None:
         if tests := self.log.take(r" *Tests  (.*)"):
             counts = counts_in(tests[1])
