@@ -139,7 +139,7 @@ def _link_or_copy(source: str, target: str) -> None:
 
 
 def _ignore_in_git(destination: Path) -> None:
-    own = next((path for path in (destination, destination.parent) if path.name == OWN_FOLDER), None)
+    own = next((path for path in (destination, *destination.parents[:2]) if path.name == OWN_FOLDER), None)
     if own and not os.path.lexists(own / ".gitignore"):
         write_atomically(own / ".gitignore", "*\n")
 

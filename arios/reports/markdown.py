@@ -9,6 +9,7 @@ from arios.reports.files import ReportFiles
 from arios.reports.problems import RUN, heading, jobs_of, problems
 from arios.reports.terminal import shorten
 from arios.reports.verdict import (
+    attempt_detail,
     attempt_title,
     attempts,
     checkpoint_title,
@@ -113,7 +114,7 @@ class _Page:
         title = self._prose(f"{attempt_title(attempt)} on {checkpoint_title(result)}")
         yield f"#### {title}: {attempt.outcome.replace('_', ' ')}"
         yield gfm.quote(shorten(attempt.diagnosis, self.room.block))
-        yield self._prose(attempt.detail)
+        yield self._prose(attempt_detail(attempt))
         yield self._list("", attempt.violations, lambda violation: f"Guard: {self._prose(violation)}")
         if not attempt.patch_replayable:
             yield "Secrets in this patch were redacted, so it is **not replayable**."

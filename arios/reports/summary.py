@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from arios.reports.problems import RUN, describe, problems
 from arios.reports.terminal import safe_line, shorten
-from arios.reports.verdict import attempt_title, attempts, facts, meaning, verdict
+from arios.reports.verdict import attempt_detail, attempt_title, attempts, facts, meaning, verdict
 from arios.schema.report import Report
 from arios.schema.results import RecoveryAttempt
 
@@ -47,8 +47,8 @@ def _section(title: str, items: Sequence[str]) -> Iterator[str]:
 
 def _attempt(attempt: RecoveryAttempt) -> str:
     title = f"{attempt_title(attempt)}: {attempt.outcome.replace('_', ' ')}"
-    why = attempt.violations[:3] or ([attempt.detail] if attempt.outcome != "fixed" else [])
-    return "\n".join([title, *map(_excerpt, filter(None, dict.fromkeys([attempt.diagnosis, *why])))])
+    said = filter(None, [attempt.diagnosis, *attempt.violations[:3], attempt_detail(attempt)])
+    return "\n".join([title, *map(_excerpt, said)])
 
 
 def _excerpt(text: str) -> str:

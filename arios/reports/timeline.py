@@ -1,5 +1,6 @@
 """Lays a run's steps, loops, checks and attempts out on one time axis."""
 
+import math
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -54,6 +55,10 @@ class Lane:
     title: str
     rows: list[Row] = field(default_factory=list)
 
+    @property
+    def start(self) -> float:
+        return min((span.start for row in self.rows for span in row.spans), default=math.inf)
+
 
 class Timeline:
     def __init__(self, report: Report) -> None:
@@ -81,8 +86,8 @@ class Timeline:
             row = Row("loop", f"loop-{number}", label, "loop", jump, self._span(jump.at, jump.at, "loop"))
             row.note = f"loop {jump.loop}"
             loops.setdefault(jump.step_id, []).append(row)
-        for phase, steps in groupby(enumerate(report.steps), lambda entry: entry[1].phase):
-            lanes.setdefault(phase, Lane(phase)).rows += self._step_rows(list(steps), loops)
+        for title, steps in _steps_by_lane(report):
+            lanes.setdefault(title, Lane(title)).rows += self._step_rows(steps, loops)
         for number, result in enumerate(report.checkpoints):
             phase = result.phase or ""
             lanes.setdefault(phase, Lane(phase)).rows += self._checkpoint_rows(number, result)
@@ -90,7 +95,7 @@ class Timeline:
         for number, step in enumerate(report.rollback_steps):
             spans = self._span(step.started_at, step.finished_at, step.status)
             undo.rows.append(Row("undo", f"undo-{number}", step.step_id, step.status, step, spans, step.status))
-        return [lane for lane in [*lanes.values(), undo] if lane.rows]
+        return [lane for lane in [*sorted(lanes.values(), key=lambda lane: lane.start), undo] if lane.rows]
 
     def _step_rows(self, steps: Sequence[tuple[int, StepResult]], loops: dict[str, list[Row]]) -> Iterator[Row]:
         def fold_key(entry: tuple[int, StepResult]) -> tuple[str, int] | None:
@@ -139,7 +144,14 @@ class Timeline:
                 row.spans = [Span(moment, moment + check.duration_seconds, check.status)]
                 moment += check.duration_seconds
             verification.append(row)
-        for index, attempt in enumerate(result.recovery.attempts if result.recovery else []):
+        attempts = result.recovery.attempts if result.recovery else []
+        if attempts and (verified_at or 0) >= (epoch(attempts[0].started_at) or 0):
+            # The report keeps only the last verification; of the red one, it knows when the repairs took over.
+            spans = self._span(attempts[0].started_at, attempts[0].started_at, "failed")
+            yield Row(
+                "checkpoint", f"red-{number}", result.name, "failed", result, spans, "checkpoint, before the repair"
+            )
+        for index, attempt in enumerate(attempts):
             if verified_at is not None and verified_at < (epoch(attempt.started_at) or 0):
                 yield from verification
                 verification = []
@@ -151,6 +163,15 @@ class Timeline:
     def _span(self, started_at: str | None, finished_at: str | None, state: str) -> list[Span]:
         start = epoch(started_at)
         return [] if start is None else [Span(start, max(epoch(finished_at) or self._now or start, start), state)]
+
+
+def _steps_by_lane(report: Report) -> Iterator[tuple[str, list[tuple[int, StepResult]]]]:
+    """A lane for each phase. Among very many phases, neighbours without a checkpoint share one."""
+    phases = {step.phase for step in report.steps}
+    apart = phases if len(phases) <= _MOST_UNFOLDED else {result.phase for result in report.checkpoints}
+    for _, group in groupby(enumerate(report.steps), lambda entry: entry[1].phase in apart and entry[1].phase):
+        steps = list(group)
+        yield " … ".join(dict.fromkeys([steps[0][1].phase, steps[-1][1].phase])), steps
 
 
 class _Axis:

@@ -61,7 +61,7 @@ def facts(report: Report) -> list[str]:
     if report.steps:
         passed = sum(step.status == "passed" for step in report.steps)
         found.append(f"{passed} of {count(len(report.steps), 'step')} passed")
-    if checks := [check for result in report.checkpoints for check in result.checks]:
+    if checks := all_checks(report):
         found.append(f"{sum(check.status == 'passed' for check in checks)} of {count(len(checks), 'check')} passed")
     if report.usage.agent_calls:
         found.append(count(report.usage.agent_calls, "agent call"))
@@ -72,6 +72,10 @@ def facts(report: Report) -> list[str]:
     return found
 
 
+def all_checks(report: Report) -> list[CheckResult]:
+    return [check for result in report.checkpoints for check in result.checks]
+
+
 def attempts(report: Report) -> Iterator[tuple[CheckpointResult, RecoveryAttempt]]:
     for result in report.checkpoints:
         if result.recovery:
@@ -80,6 +84,12 @@ def attempts(report: Report) -> Iterator[tuple[CheckpointResult, RecoveryAttempt
 
 def attempt_title(attempt: RecoveryAttempt) -> str:
     return f"Attempt {attempt.attempt} by {attempt.agent or 'an agent'}" if attempt.attempt else "A fix from memory"
+
+
+def attempt_detail(attempt: RecoveryAttempt) -> str:
+    """Why the attempt ended as it did, unless its violations or diagnosis already say so."""
+    said = attempt.detail == attempt.diagnosis or any(violation in attempt.detail for violation in attempt.violations)
+    return "" if said else attempt.detail
 
 
 def checkpoint_title(result: CheckpointResult) -> str:

@@ -20,9 +20,10 @@ def test_rows_follow_the_run_and_bars_its_timestamps():
     )
     loop = Feedback(step_id="build", action="retry", to_step="build", loop=1, feedback="")
     timeline = Timeline(report(steps=[step(tries=tries)], checkpoints=[result], feedback_history=[loop]))
-    assert [(row.kind, list(timeline.bars(row))) for row in rows(timeline)[:4]] == [
+    assert [(row.kind, list(timeline.bars(row))) for row in rows(timeline)[:5]] == [
         ("step", [(0, 10, "failed"), (10, 40, "passed")]),
         ("loop", []),
+        ("checkpoint", [(50, 0.6, "failed")]),
         ("attempt", [(50, 40, "fixed")]),
         ("checkpoint", [(80, 10, "passed")]),
     ]
@@ -37,8 +38,9 @@ def test_a_night_spent_waiting_is_cut_from_the_axis():
 
 
 def test_folding_hides_no_step():
-    steps = [step(f"s{number}", "failed" if number % 700 == 2 else "passed") for number in range(2000)]
+    steps = [step(f"s{n}", "failed" if n % 700 == 2 else "passed", phase=f"p{n}") for n in range(2000)]
     shown = []
+    assert len(rows(Timeline(report(steps=steps)))) < 20
     for row in rows(Timeline(report(steps=steps))):
         shown += [steps[number] for number in row.subject] if row.kind == "steps" else [row.subject]
         assert row.kind == "step" or {steps[number].status for number in row.subject} == {"passed"}
