@@ -1,0 +1,1 @@
+"""The built-in debugger: a few general repair rules behind the public agent protocol."""

@@ -1,0 +1,66 @@
+"""Asks every rule, and proposes the best combination of their repairs that has not been tried."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from arios.agents.builtin.case import Case
+from arios.agents.builtin.giving_up import give_up
+from arios.agents.builtin.repair import Ground, Repair, as_steps
+from arios.agents.builtin.rules import declared_fix, execute_bit, missing_file, moved_python, moved_script
+from arios.process.supervisor import Supervisor
+from arios.schema.protocol import AgentReply, AgentRequest
+
+RULES: Sequence[Callable[[Case], Iterable[Repair]]] = (
+    execute_bit.repairs,
+    moved_python.repairs,
+    moved_script.repairs,
+    missing_file.repairs,
+    declared_fix.repairs,
+)
+# Together these keep a diagnosis short enough to come back whole in `previousAttempts`.
+_MOST_REPAIRS = 25
+_LONGEST_SUMMARY = 300
+
+
+def debug(request: AgentRequest, project: Path) -> AgentReply:
+    if request.kind != "debug" or not request.checkpoint:
+        return AgentReply(give_up="The built-in debugger only repairs red checkpoints; choose an agent with --agent.")
+    with Supervisor() as supervisor:
+        case = Case(request, request.checkpoint, project, supervisor)
+        repairs = [repair for rule in RULES for repair in rule(case)]
+        for proposal in _proposals(repairs):
+            lines = [_line(repair, case) for repair in proposal]
+            if not _is_spent(set(lines), case) and (steps := as_steps(proposal, case.tree)):
+                return AgentReply(diagnosis="\n".join(lines), steps=steps)
+        return give_up(case)
+
+
+def _proposals(repairs: Sequence[Repair]) -> Iterator[list[Repair]]:
+    """All at once first, since mending one fault only to meet the next may count as no progress."""
+    sure = [repair for repair in repairs if repair.ground < Ground.SUSPECTED]
+    sure = [repair for repair in sure if repair in sorted(sure, key=lambda other: other.ground)[:_MOST_REPAIRS]]
+    reported = [repair for repair in sure if repair.ground is Ground.REPORTED]
+    yield sure
+    yield reported
+    yield [repair for repair in sure if repair.edits or repair.moves]
+    yield from ([repair] for repair in reported)
+    yield from ([*reported, repair] for repair in repairs if repair.ground is Ground.SUSPECTED)
+
+
+def _line(repair: Repair, case: Case) -> str:
+    """As it will come back: on one line, and redacted."""
+    summary = " ".join(repair.summary.encode(errors="replace").decode().split())
+    return case.supervisor.redactor.text(summary)[:_LONGEST_SUMMARY].strip()
+
+
+def _is_spent(lines: set[str], case: Case) -> bool:
+    """It has failed before, or is part of a proposal that did all that it could for the tree as it is."""
+    is_same_tree = True
+    for attempt in reversed(case.attempts):
+        tried = set(attempt.diagnosis.splitlines())
+        was_kept = attempt.outcome == "progress"
+        did_no_harm = was_kept or (attempt.outcome == "no_progress" and " before" not in attempt.detail)
+        if (lines == tried and not was_kept) or (lines <= tried and did_no_harm and is_same_tree):
+            return True
+        is_same_tree = is_same_tree and not was_kept
+    return False
