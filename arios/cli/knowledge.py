@@ -134,12 +134,13 @@ def approve(run: str, as_json: bool) -> None:
     """Make a green run's plan a skill, which `arios plan` reuses for the same task."""
     from arios.knowledge import skills
     from arios.runner.history import History
-    from arios.runner.session import open_journal
+    from arios.runner.session import learn_secrets, open_journal
 
     with History(project_dir()) as history, open_journal(history.location, read_only=True) as journal:
         run_id = history.summary(run).run_id
         report, definition = history.report(run_id), journal.load(run_id).definition
     with _opened(writing=True) as base:
+        learn_secrets(base.redactor, definition)
         entry = skills.approve(base, definition.plan, report, definition.variables)
     if as_json:
         print_json(entry.item)

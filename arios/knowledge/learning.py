@@ -80,7 +80,7 @@ class _Review:
         ]
 
     def _blame(self, setback: Setback, related: list[dict[str, Any]]) -> None:
-        description = clip(f"{setback.subject.capitalize()} of the task: {self.task}", 300)
+        description = clip(f"{setback.title} of the task: {self.task}", 300)
         entry = self.store.get(setback.item_id) or Entry(
             new_item(setback.item_id, description, setback.commands), "lesson"
         )
@@ -164,7 +164,7 @@ class _Review:
             return f"Passed once changed to: {self._describe([step])}"
         steps = list(self.passed.values())
         before = steps[: steps.index(step)][-5:]
-        after = f", after: {self._describe(before)}" if before else ", so the cause lay outside the plan"
+        after = f", after: {self._describe(before)}" if before else ", unchanged"
         return f"The same step ({self._describe([step])}) passed later{after}"
 
     def _checkpoint_approach(self, result: CheckpointResult) -> str:
@@ -200,4 +200,4 @@ def _attach(item: Item, learning: dict[str, Any]) -> None:
 
 def _failure_line(setback: Setback, entry: Entry | None) -> str:
     where = f" Recorded in {entry.id}, whose trust is now {trust_of(entry.item):.2f}." if entry else ""
-    return f"Learned that {setback.subject} fails: {setback.headline.rstrip('.')}.{where}"
+    return f"{setback.title} failed: {setback.headline.rstrip('.')}.{where}"

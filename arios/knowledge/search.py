@@ -23,6 +23,7 @@ _RELEVANT = 0.4
 """Cosine similarities: below the first, texts are unrelated; from the second, one is worth a place in a prompt."""
 _TELLING_LENGTH = 9
 _PREFIX_LENGTH = 6
+_COMMON = 1000
 # Every failure's text has some of these, so sharing them shows nothing.
 _COMMONPLACE = frozenset(
     """check checkpoint checks code command default error errors exit exited expected fail failed failing fails failure
@@ -42,7 +43,7 @@ class Search:
     def find(self, text: str, limit: int, *, keywords_only: bool = False) -> list[Entry]:
         """The best matches, best first."""
         depth = max(limit, _CANDIDATES)
-        by_words = self._matching([self._widened(term) for term in query_terms(text)], depth)
+        by_words = self._matching(self._phrases(query_terms(text), depth), depth)
         by_meaning = {} if keywords_only else self._similar(text, depth)
         found = self._store.numbered(_fuse(by_words, list(by_meaning))[:limit])
         named = self._store.get(text.strip())
@@ -60,12 +61,26 @@ class Search:
         kept = [number for number in ranked if shared[number] >= needed or by_meaning.get(number, 0) >= _RELEVANT]
         return self._store.numbered(kept[:limit])
 
-    def _widened(self, term: str) -> str:
-        """A word that no item holds may be short for one, or another form of it: "auth", "configuration"."""
-        is_word = len(term) > 2 and term.isalpha()
-        if is_word and not self._store.query("SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT 1", f'"{term}"'):
-            return f'"{term[:_PREFIX_LENGTH]}"*'
-        return f'"{term}"'
+    def _phrases(self, terms: list[str], wanted: int) -> list[str]:
+        """What to ask the index for, to find `wanted` items by `terms`."""
+        holders = {}
+        for term in terms:
+            phrase = f'"{term}"'
+            holders[phrase] = self._count(phrase)
+            # A word that no item holds may be short for one, or another form of it: "auth", "configuration".
+            if not holders[phrase] and len(term) > 2 and term.isalpha():
+                phrase = f'"{term[:_PREFIX_LENGTH]}"*'
+                holders[phrase] = self._count(phrase)
+        # Ranking takes time for each item matched. If enough hold a rare word, the common ones only order those.
+        rare = [phrase for phrase, count in holders.items() if count < _COMMON]
+        if any(holders[phrase] >= wanted for phrase in rare) and len(rare) < len(holders):
+            return [f"({' OR '.join(rare)}) AND ({' OR '.join(holders)})"]
+        return list(holders)
+
+    def _count(self, phrase: str) -> int:
+        """How many items hold `phrase`, up to the number from which it is common."""
+        counting = "SELECT count(*) FROM (SELECT 1 FROM keywords WHERE keywords MATCH ? LIMIT ?)"
+        return sum(count for (count,) in self._store.query(counting, phrase, _COMMON))
 
     def _matching(self, phrases: list[str], limit: int) -> list[int]:
         if not phrases:

@@ -35,6 +35,10 @@ class Setback:
     """Names this occurrence within its run."""
 
     @property
+    def title(self) -> str:
+        return self.subject[0].upper() + self.subject[1:]
+
+    @property
     def fingerprint(self) -> str:
         """The same for a repeat, even if it prints other timings, ids or counters."""
         error = [re.sub(r"\d{4,}", "0", line) for line in Masker(Path.cwd()).lines(self.error)]

@@ -81,7 +81,7 @@ def test_a_step_without_an_item_gets_one(knowledge, source):
     assert lesson(knowledge)["trust_score"] == pytest.approx(0.9025)
     run(knowledge, plan_of(BUILD | {"kb_source": source}))
     assert lesson(knowledge)["trust_score"] == pytest.approx(0.95)
-    assert "outside the plan" in lesson(knowledge)["kb_learnings"][0]["recovery_approach"]
+    assert "passed later, unchanged" in lesson(knowledge)["kb_learnings"][0]["recovery_approach"]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_passing_step_does_not_excuse_a_failing_one_with_the_same_source(knowl
 
 def test_a_red_checkpoint_is_learned_and_its_repair_recorded(knowledge):
     [line] = run(knowledge, plan_of(BUILD), checkpoints=[RED])
-    assert "checkpoint web" in line
+    assert "Checkpoint web" in line
     assert "cart.js:7: total is NaN" in line
     attempt = RecoveryAttempt(attempt=1, agent="claude", outcome="fixed", diagnosis="prices were strings")
     fixed = RED.model_copy(update={"passed": True, "recovery": RecoveryResult(fixed=True, attempts=[attempt])})

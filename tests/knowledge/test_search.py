@@ -63,6 +63,14 @@ def test_titles_outrank_bodies_and_an_id_outranks_both(knowledge):
     assert found(knowledge, "b")[0] == "b"
 
 
+def test_in_a_large_store_a_common_word_still_orders_the_matches(knowledge):
+    common = [item(f"a{number}", "restart service") for number in range(1000)]
+    rare = [item(f"b{number}", f"redis {'service' if number == 20 else 'daemon'}") for number in range(40)]
+    load(knowledge, [*common, *rare, *(item(f"c{number}", "filler") for number in range(1100))])
+    assert found(knowledge, "redis service")[0] == "b20"
+    assert len(found(knowledge, "restart service")) == 3
+
+
 @settings(max_examples=100, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(text=st.text(st.characters(exclude_categories=()) | st.sampled_from("\"'*():^-+{}\0 ")))
 @example(text="title: AND NOT * \udcff \uff02 😀")
