@@ -29,7 +29,9 @@ _FORMAT_BY_SUFFIX = {".json": "json", ".md": "markdown", ".xml": "junit", ".sari
 )
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file.")
 @click.option("--merge", is_flag=True, help="Combine jobs' report files or folders, and exit with their verdict.")
-@click.option("--expect", type=click.IntRange(min=1), metavar="N", help="With --merge: fewer than N reports is red.")
+@click.option(
+    "--expect", type=click.IntRange(1, 10_000), metavar="N", help="With --merge: fewer than N reports is red."
+)
 @json_option
 def report(
     sources: tuple[str, ...], format: str | None, output: Path | None, merge: bool, expect: int | None, as_json: bool

@@ -13,7 +13,7 @@ from werkzeug.routing import Map, Rule
 from werkzeug.wrappers import Request, Response
 from werkzeug.wsgi import FileWrapper
 
-from arios.dashboard.runs import load_run
+from arios.dashboard.runs import Runs
 from arios.reports.html import LOG_TAIL_BYTES, content_security_policy, run_context, template_environment
 from arios.reports.paths import named_documents
 from arios.runner.history import History
@@ -36,12 +36,13 @@ _HEADERS = {
 class Dashboard:
     def __init__(self, project: Path) -> None:
         self._project = project
+        self._runs = Runs(project)
         self._templates = template_environment(
             ChoiceLoader([PackageLoader("arios.dashboard"), PackageLoader("arios.reports")])
         )
         self._templates.globals.update(script="/live.js", policy=_POLICY)
         views = {
-            "/": self._runs,
+            "/": self._home,
             "/live.js": self._script,
             "/runs/<run_id>": self._run,
             "/runs/<run_id>/steps/<int:start>-<int:stop>": self._steps,
@@ -68,7 +69,7 @@ class Dashboard:
             return _text(str(error), ServiceUnavailable.code)
         return response
 
-    def _runs(self, request: Request) -> Response:
+    def _home(self, request: Request) -> Response:
         everything = "all" in request.args
         with History(self._project) as history:
             runs = history.runs(include_archived=everything)
@@ -79,23 +80,23 @@ class Dashboard:
         return Response((package_files("arios.dashboard") / "static/live.js").read_bytes(), mimetype="text/javascript")
 
     def _run(self, request: Request, run_id: str) -> Response:
-        run = load_run(self._project, run_id)
+        run = self._runs.get(run_id)
         context = run_context(run.files.marked(run.report), run.files, _url(run_id))
         return self._page("run.html", latest_output=run.latest_output(), **context)
 
     def _steps(self, request: Request, run_id: str, start: int, stop: int) -> Response:
-        steps = load_run(self._project, run_id).report.steps[start:stop]
+        steps = self._runs.get(run_id).report.steps[start:stop]
         return self._page("steps.html", steps=steps, url=_url(run_id))
 
     def _tail(self, request: Request, run_id: str, name: str) -> Response:
-        run = load_run(self._project, run_id)
+        run = self._runs.get(run_id)
         text = run.files.tail(name, LOG_TAIL_BYTES) if run.has_log(name) else None
         if text is None:
             raise NotFound
         return _text(text or "(no output)")
 
     def _file(self, request: Request, run_id: str, name: str) -> Response:
-        run = load_run(self._project, run_id)
+        run = self._runs.get(run_id)
         if name in named_documents(run.report) and (text := run.files.document(name)) is not None:
             return _text(text)
         if run.has_log(name) and (log := run.files.open(name)):

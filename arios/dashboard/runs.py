@@ -1,6 +1,8 @@
 """One run, as the dashboard reads it."""
 
 import os
+import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ from arios.schema.errors import InvalidInput
 from arios.schema.report import Report
 
 _LIVE_TAIL_BYTES = 8000
+_FRESH_SECONDS = 0.8
 
 
 class Output(NamedTuple):
@@ -47,7 +50,25 @@ class Run:
         return numbered[max(numbered)] if numbered else None
 
 
-def load_run(project: Path, run_id: str) -> Run:
+class Runs:
+    """A page and its open panels ask within a moment of each other, and share one reading of the journal."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._lock = threading.Lock()
+        self._last: Run | None = None
+        self._read_at = 0.0
+
+    def get(self, run_id: str) -> Run:
+        with self._lock:
+            is_fresh = time.monotonic() - self._read_at < _FRESH_SECONDS
+            if not (is_fresh and self._last and self._last.report.run_id == run_id):
+                self._last = _load(self._project, run_id)
+                self._read_at = time.monotonic()
+            return self._last
+
+
+def _load(project: Path, run_id: str) -> Run:
     with History(project) as history:
         try:
             report = history.report(run_id)

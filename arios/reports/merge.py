@@ -30,12 +30,12 @@ def merge_reports(sources: Sequence[Path], expected: int | None = None) -> tuple
         for name, one in zip(names, found, strict=True)
         if one.report
     }
-    if expected and len(jobs) < expected:
-        error = f"{expected - len(jobs)} of the {count(expected, 'expected report')} did not arrive"
-        jobs.append(Job(name="missing", source="", status="invalid", reason="invalid_input", error=error))
+    for number in range(len(found), expected or 0):
+        error = f"its report did not arrive (expected {expected}, found {len(found)})"
+        jobs.append(Job(name=f"job {number + 1}", source="", status="invalid", reason="invalid_input", error=error))
     merged = MergedReport(
         command="merge",
-        name=count(len(found), "job"),
+        name=count(len(jobs), "job"),
         jobs=jobs,
         failure_groups=_failure_groups(jobs, reports),
         **_verdict(jobs),

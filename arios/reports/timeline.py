@@ -104,7 +104,8 @@ class Timeline:
                 step.status in ("passed", "pending", "skipped") and len(step.tries) < 2 and step.id not in loops
             )
             crowded = len(self._report.steps) > _MOST_UNFOLDED
-            return (step.status, number // _MOST_FOLDED) if uneventful and crowded else None
+            size = _MOST_FOLDED if step.tries else 10 * _MOST_FOLDED
+            return (step.status, number // size) if uneventful and crowded else None
 
         for key, group in groupby(steps, fold_key):
             entries = list(group)

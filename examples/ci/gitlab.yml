@@ -17,16 +17,16 @@ verify:
   stage: verify
   parallel:
     matrix:
-      - PYTHON: ["3.11", "3.13"]
-  image: python:$PYTHON
+      - PYTHON_TAG: ["3.11", "3.13"]
+  image: python:$PYTHON_TAG
   script:
     - if [ -f .arios/knowledge.json ]; then arios knowledge import --trust .arios/knowledge.json || echo "Starting without it."; fi
     # With --dry-run a broken commit stays red, and the uploaded report holds the verified fix.patch.
-    - arios recover --dry-run --max-time 30m --report-dir ".arios/jobs/python-$PYTHON" || status=$?
+    - arios recover --dry-run --max-time 30m --report-dir ".arios/jobs/python-$PYTHON_TAG" || status=$?
     - mkdir -p .arios && arios knowledge export -o .arios/knowledge.json
     - exit "${status:-0}"
   cache:
-    key: arios-knowledge-$PYTHON
+    key: arios-knowledge-$PYTHON_TAG
     paths: [.arios/knowledge.json]
     when: always
   artifacts:

@@ -118,7 +118,10 @@ def test_the_gitlab_recipe_keeps_the_verdict_and_what_was_learned(project):
     recipe = yaml.safe_load((RECIPES / "gitlab.yml").read_text())
     project.write("checkpoints/default.toml", BROKEN + 'fix = "echo mended > state"\n')
     project.write("state", "broken\n")
-    environment = os.environ | {"PATH": f"{install_into(project.outside / 'venv')}:{os.environ['PATH']}", "PYTHON": "3"}
+    environment = os.environ | {
+        "PATH": f"{install_into(project.outside / 'venv')}:{os.environ['PATH']}",
+        "PYTHON_TAG": "3",
+    }
 
     for job in ("verify", "verdict"):
         script = "\n".join(recipe[job]["script"])
