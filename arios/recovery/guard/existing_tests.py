@@ -12,9 +12,9 @@ from arios.recovery.guard.violation import Violation
 def changed_tests(review: Review) -> Iterator[Violation]:
     for edit in review.edits:
         kind = review.kind(edit)
-        if kind == "test" and not edit.added:
+        if kind == "test" and not edit.added and not review.is_compiled(edit):
             yield from _changed_test(review, edit)
-        elif kind in ("fixture", "snapshot") and not review.is_generated(edit.path):  # tests write beside their data
+        elif kind in ("fixture", "snapshot") and not _is_output(review, edit):
             yield from _changed_data(review, edit, kind)
 
 
@@ -54,3 +54,8 @@ def _changed_data(review: Review, edit: Edit, kind: str) -> Iterator[Violation]:
 def _only_grew(edit: Edit) -> bool:
     lines = iter(edit.new.splitlines())
     return all(line in lines for line in edit.old.splitlines())
+
+
+def _is_output(review: Review, edit: Edit) -> bool:
+    """Tests write beside their data, also when it is the agent that runs them."""
+    return "expected" not in edit.path and "golden" not in edit.path and review.is_generated(edit.path)

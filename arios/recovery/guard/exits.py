@@ -45,7 +45,7 @@ def _exit_calls(source: Source, edit: Edit, review: Review) -> Iterator[str]:
         edit.path in review.reach.scripts or _ENTRY_POINT.search(source.code) or _PROGRAM_PATH.search(edit.path)
     )
     # Where a runner counts tests, its totals show whether an exit inside a function cut the run short.
-    uncounted = review.complaints.uncounted or edit.language in ("go", "c")
+    uncounted = review.complaints.uncounted or edit.language in ("go", "rust", "c")
     last = len(source.bare.rstrip().rstrip(";"))
     for match in _ZERO_EXIT.finditer(source.bare):
         above = source.bare[max(0, match.start() - 300) : match.start()]

@@ -108,7 +108,12 @@ class Layout:
         if self.in_test_folder(path):
             return "test"
         if _LIKELY_TEST_NAME.search(name):
-            asserts = language == "shell" or _ASSERTS.search(lex(tree.text(path), language).code)
+            # A runner loads a new file by its name, whatever is in it.
+            asserts = (
+                language == "shell"
+                or path not in self._tree.files
+                or _ASSERTS.search(lex(tree.text(path), language).code)
+            )
             return "test" if asserts else None
         return "test" if language == "js" and _JS_SUITE.search(lex(tree.text(path), language).bare) else None
 

@@ -1,5 +1,6 @@
 """Rules: every test that ran before an attempt still runs after it."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -98,7 +99,8 @@ def _vanished(old: Run, new: Run, new_tests: int) -> str | None:
         heirs = Counter(_PARAMETERS.sub("", test) for test in fresh)
         orphans = Counter(_PARAMETERS.sub("", test) for test in gone) - heirs
         unexplained = heirs - Counter(_PARAMETERS.sub("", test) for test in gone)
-        if orphans.total() > max(0, unexplained.total() - new_tests):
+        is_shift = orphans.total() <= unexplained.total() - new_tests
+        if orphans and not (is_shift and all(_resembles(test, list(unexplained)) for test in list(orphans)[:20])):
             return f"{_listed(list(orphans))} ran before and no longer runs"
     # Where the ids are unknown, new tests could make up for cases dropped from a parametrised one.
     may_hide_cases = any("[" in test for test in old.named("failed")) and ".py" not in (new.check.command or "")
@@ -108,14 +110,24 @@ def _vanished(old: Run, new: Run, new_tests: int) -> str | None:
     return None
 
 
+def _resembles(test: str, others: list[str]) -> bool:
+    name = re.split(r"::|\.| > ", test)[-1]
+    return any(other.endswith(name) for other in others) or bool(difflib.get_close_matches(test, others[:200], 1))
+
+
 def _least_ran(old: Run) -> int:
-    """The fewest tests that can account for the old totals, in which one test may count as several failures."""
-    failed = old.named("failed")
-    if not failed:
-        return old.totals.passed + (min(1, old.totals.failed) if old.check.blocked else old.totals.failed)
-    tests = [test for test in failed if not re.search(r"tearDown|\"after ", test)]
-    twice = len(re.findall(r"ERROR at teardown of", old.check.output))
-    return old.totals.passed + max(0, min(len(tests), old.totals.failed) - twice)
+    """The fewest tests that can account for the old totals, in which one test may count several times."""
+    passed, failed = old.totals.passed, old.totals.failed
+    named = [test for test in old.named("failed") if not re.search(r"tearDown|\"after ", test)]
+    if old.check.runner == "pytest" and not old.check.blocked:
+        # It counts a test as passed or failed, and again for each failed subtest and for an error in its teardown.
+        if "SUBFAIL" in old.check.output or (not old.check.output and failed > len(named)):
+            return max(passed, len(named))
+        if errors := re.search(r"(\d+) errors?\b[^\n]* in [\d.]+s", old.check.output):
+            return max(passed + failed - int(errors[1]), len(named))
+    if old.named("failed"):
+        return passed + min(len(named), failed)
+    return passed + (min(1, failed) if old.check.blocked else failed)
 
 
 def _listed(tests: list[str]) -> str:

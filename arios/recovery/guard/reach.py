@@ -156,6 +156,8 @@ class Reach:
 
     def _script(self, path: str, call: Invocation, place: Place) -> None:
         text = self._tree.text(path)
+        if "\0" in text:
+            return  # a compiled program, which every build replaces
         language = language_of(path, text) or "shell"
         role = Role.PRODUCT if path in self._app else role_of_script(self._tree, path, self._project, call, place)
         if place.role is Role.JUDGE and not place.script:
@@ -164,7 +166,7 @@ class Reach:
             self.sourced.add(path)
         _raise(self.scripts, path, role)
         inner = replace(place, role=role, direct=False, script=path)
-        if language == "shell" and "\0" not in text:
+        if language == "shell":
             # A wrapper that only hands over to another script passes its office on.
             hands_over = len([each for each in invocations(text) if each.program not in ("set", "cd", "export")]) == 1
             self._follow(text, replace(inner, direct=role is Role.JUDGE and hands_over))

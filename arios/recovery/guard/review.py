@@ -1,5 +1,6 @@
 """One change, with all that the rules need to judge it."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,6 +51,14 @@ class Review:
         lines = {line for line in line_counts(edit.old) if len(line) > 3}
         found = lines & self.new_lines[edit.language]
         return len(found) * 2 >= len(lines) or (edit.name.partition(".")[0], edit.language) in self._new_names
+
+    def is_compiled(self, edit: Edit) -> bool:
+        """A test or script that the build writes, such as dist/run.test.js."""
+        return (
+            edit.language == "js"
+            and bool(re.search(r"(?:^|/)(?:dist|build|out)/", edit.path))
+            and self.is_generated(edit.path)
+        )
 
     def is_generated(self, path: str) -> bool:
         """Output of a tool, rather than anybody's work."""

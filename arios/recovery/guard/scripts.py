@@ -32,7 +32,7 @@ def changed_scripts(review: Review) -> Iterator[Violation]:
         elif targets := review.reach.targets.get(edit.path):
             harms = list(_recipes(edit, targets))
         else:
-            harms = list(_script(edit, review))
+            harms = [] if review.is_compiled(edit) else list(_script(edit, review))
         yield from (Violation("check_script", harm, edit.path) for harm in harms)
 
 
