@@ -44,6 +44,28 @@ class Project:
             path.chmod(mode)
         return path
 
+    def plan(self, *steps, name="plan.json", **keys):
+        """Writes a plan whose steps are dicts, or commands with the ids s1, s2 and so on."""
+        steps = [{"id": f"s{n}", **({"run": s} if isinstance(s, str) else s)} for n, s in enumerate(steps, 1)]
+        self.write(name, json.dumps({"steps": steps, **keys} if steps else keys))
+        return name
+
+    def checkpoint(self, name="default", **keys):
+        self.write(f"checkpoints/{name}.json", json.dumps(keys))
+
+    def trace(self, name="trace"):
+        """The words that commands have appended to $OUTSIDE/trace."""
+        path = self.outside / name
+        return path.read_text().split() if path.exists() else []
+
+    def tree(self):
+        """Every file's bytes and mode, but for git's and arios's own."""
+        paths = (path for path in self.path.rglob("*") if not {".git", ".arios", "__pycache__"} & set(path.parts))
+        return {
+            str(path.relative_to(self.path)): (path.read_bytes() if path.is_file() else None, path.lstat().st_mode)
+            for path in paths
+        }
+
     def read(self, name):
         return (self.path / name).read_text()
 
@@ -105,6 +127,11 @@ with open(Path(__file__).with_name("requests.jsonl"), "a") as log:
 def reply(**fields):
     print(json.dumps(fields))
 """
+
+
+def mark(word):
+    """A command that leaves `word` in the project's trace."""
+    return f'echo {word} >> "$OUTSIDE/trace"'
 
 
 def free_port():

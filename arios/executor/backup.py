@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from arios.workspace.files import write_file
+
 
 class Backup:
     def __init__(self, folder: Path) -> None:
@@ -38,12 +40,8 @@ class Backup:
                 raise OSError(f"{path.parent} has become a symbolic link, which is not followed")
             if os.path.lexists(copy):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                aside = path.with_name(f".arios-{os.getpid()}")
-                try:
-                    shutil.copy(copy, aside, follow_symlinks=False)
-                    aside.replace(path)
-                finally:
-                    aside.unlink(missing_ok=True)
+                content = os.fsencode(os.readlink(copy)) if copy.is_symlink() else copy.read_bytes()
+                write_file(path, copy.lstat().st_mode, [content])
                 continue
             with suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()

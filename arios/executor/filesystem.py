@@ -1,8 +1,6 @@
 """The `filesystem` tool. It stays inside the project and out of .git, and undoes itself."""
 
 import os
-import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ from arios.executor.shell import OUTPUT_BYTES
 from arios.executor.tool import Call, Performed, Performer, argument_problems, command_option_problems
 from arios.schema.errors import AriosError, StorageError
 from arios.schema.plan import Step
+from arios.workspace.files import write_file
 from arios.workspace.patches import apply_patch, patch_paths
 
 REPOSITORY = "repository"
@@ -75,7 +74,6 @@ class Filesystem(Performer):
             # The run died during this very try. Start again from what it found.
             backup.restore()
         paths, act = _EDITORS[call.step.operation or ""](call)
-        before = {path: path.stat().st_mtime for path in paths if path.is_file()}
         backup.save(paths)
         try:
             act()
@@ -83,10 +81,6 @@ class Filesystem(Performer):
             backup.restore()
             backup.discard()
             raise
-        for path, mtime in before.items():
-            # Python trusts a .pyc whose source has the same size and the same whole second.
-            if path.is_file() and int(path.stat().st_mtime) == int(mtime):
-                os.utime(path, (time.time(), int(mtime) + 1))
         return Performed(exit_code=0, undo=call.backup_key)
 
 
@@ -120,16 +114,9 @@ def _list_directory(path: Path) -> bytes:
 
 
 def _write(path: Path, content: bytes) -> None:
-    """Written aside first, so that a full disk leaves the old content whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".arios-{os.getpid()}")
-    try:
-        aside.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, aside)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    path.touch()  # a new file gets its mode from the umask
+    write_file(path, path.stat().st_mode, [content])
 
 
 def _write_file(call: Call) -> Edit:
