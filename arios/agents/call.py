@@ -177,6 +177,8 @@ def _call_command(agent: Agent, job: Job, context: CallContext) -> tuple[Outcome
 
 def _call_cli(agent: Agent, cli: Cli, job: Job, context: CallContext) -> tuple[Outcome, Reading]:
     spent, waited, pause = Reading(), 0.0, _FIRST_WAIT
+    if cli.hazard and (hazard := cli.hazard(job.cwd, job.root, job.config)):
+        raise AgentUnavailable(f"agent {agent.name!r} {'; '.join(hazard)}", spent)
     while True:
         watch = Watch(cli.retrying, cli.progress, RATE_LIMIT_PATIENCE - waited)
         outcome = _run(cli.launch(job), job, context, watch)

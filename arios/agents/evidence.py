@@ -55,7 +55,7 @@ def failure_blocks(request: AgentRequest, project: Path, root: Path, redactor: R
         outputs = {"## Output": result.output}
     for number, (title, output) in enumerate(outputs.items()):
         yield quotation(title, output, 2 if number else 6, 0.7)
-    for source in relevant_sources(result, "\n".join(outputs.values())[:50_000], project, root):
+    for source in relevant_sources(request, "\n".join(outputs.values())[:50_000], project, root):
         yield source_block(source, project, redactor)
 
 

@@ -31,6 +31,8 @@ def agent_health(agent: Agent, project: Path, root: Path, supervisor: Supervisor
     if agent.preset not in CLIS:
         return Health("usable", "needs no model or key" if agent.preset else f"runs `{agent.config.command}`")
     cli, environment = CLIS[agent.preset], command_environment(project, root, agent.config.env)
+    if cli.hazard and (hazard := cli.hazard(project, root, agent.config)):
+        return Health("unusable", *hazard)
     installed = "installed"
     if supervisor:
         version = _ask(supervisor, [agent.preset, "--version"], environment)

@@ -1,5 +1,6 @@
-"""The files that a source file may import, guessed from its text."""
+"""The files that a source file may import or use, guessed from its text."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,23 @@ _SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require)[ (]{0,3}['"]((?:\.|[@~
 _PYTHON_FROM = re.compile(r"^[ \t]{0,40}from (\.{0,9})([\w.]{0,200}) import (\([^)]{0,2000}|[^\n]{0,500})", re.M)
 _PYTHON_IMPORT = re.compile(r"^[ \t]{0,40}import ([\w., ]{1,200})", re.M)
 _RUST_PATH = re.compile(r"\b(?:use \w{1,80}::|mod )(\w{1,80})")
-_NAMED_FILE = re.compile(r"""(?:require_relative|#include|source|^\.) ['"]?([\w./-]{1,200})""", re.M)
+_RUBY_IMPORT = re.compile(r"""require(?:_relative)? ['"]([\w./-]{1,200})""")
 _MAIN = re.compile(r'"main"\s*:\s*"([^"]{1,200})"')
+_QUOTED_FILE = re.compile(r"""['"]([\w./-]{1,200}\.[a-z]\w{0,4})['"]""")
+_BARE_FILE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.[a-z]\w{0,4})\b")
+_SHELL_SUFFIXES = ("", ".sh", ".bash", ".mk")
 
 
 def imported_files(file: Path, text: str, project: Path) -> Iterator[Path]:
     """Candidates, likeliest first; most don't exist."""
+    yield from _by_language(file, text, project)
+    # Scripts that it runs, and data that it reads.
+    named = _BARE_FILE if file.suffix in _SHELL_SUFFIXES or file.name == "package.json" else _QUOTED_FILE
+    for name in dict.fromkeys(named.findall(text[:50_000])):
+        yield from (file.parent / name, project / name)
+
+
+def _by_language(file: Path, text: str, project: Path) -> Iterator[Path]:
     if file.suffix == ".py":
         yield from _python(file, text, project)
     elif file.suffix in _SCRIPT_SUFFIXES:
@@ -33,9 +45,9 @@ def imported_files(file: Path, text: str, project: Path) -> Iterator[Path]:
         yield from sorted(path for path in file.parent.glob("*.go") if not path.name.endswith("_test.go"))
     elif file.suffix in (".java", ".kt"):
         yield Path(re.sub(r"Tests?(\.\w+)$", r"\1", str(file).replace("/src/test/", "/src/main/")))
-    else:
-        for name in _NAMED_FILE.findall(text):
-            yield from (file.parent / name, file.parent / f"{name}{file.suffix}", project / name)
+    elif file.suffix == ".rb":
+        for name in _RUBY_IMPORT.findall(text):
+            yield from (file.parent / f"{name}.rb", project / "lib" / f"{name}.rb")
 
 
 def _script(target: Path) -> Iterator[Path]:
@@ -58,4 +70,5 @@ def _python(file: Path, text: str, project: Path) -> Iterator[Path]:
     for bases, module in modules:
         for base in bases:
             target = base.joinpath(*module.split("."))
-            yield from (Path(f"{target}.py"), target / "__init__.py")
+            if os.path.isdir(target.parent):
+                yield from (Path(f"{target}.py"), target / "__init__.py")

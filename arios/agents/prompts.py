@@ -4,6 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
 
 from arios.agents.evidence import failure_blocks, history_blocks
 from arios.agents.excerpts import readable_patch
@@ -65,7 +68,10 @@ def debug_prompt(
     allow_test_edits: bool = False,
 ) -> str:
     """All that an agent without tools needs for a repair, redacted. Only the evidence is ever cut."""
-    request = AgentRequest.model_validate(redactor.document(request.model_dump(mode="json")))
+    if config := request.checkpoint_config:
+        for variables in (config.env, *(check.env for check in config.checks)):
+            redactor.learn(variables)
+    request = _redacted(request, redactor)
     name = inline(request.checkpoint.name if request.checkpoint else "default")
     opening = (
         f"# Repair the failing checkpoint {name}\n"
@@ -78,18 +84,28 @@ def debug_prompt(
         example=json.dumps(EXAMPLE_REPLY),
         give_up=json.dumps(EXAMPLE_GIVE_UP),
     )
-    since = inline(redactor.text(recent_changes_since)) if recent_changes_since else "the checkpoint last passed"
+    since = inline(redactor.text(recent_changes_since)).strip("`")
+    changes_title = f"## What changed since {since}" if since else "## The latest changes"
     preamble = redactor.text(preamble).strip()
     blocks = [
         Block(lambda limit: clipped(preamble, limit), 6),
         Block(lambda limit: opening, 1000),
         quotation("## The task that was being worked on", redactor.text(task), 1),
         *failure_blocks(request, project, root, redactor),
-        quotation(f"## What changed since {since}", redactor.text(readable_patch(recent_changes)), 4, 1),
+        quotation(changes_title, redactor.text(readable_patch(recent_changes)), 4, 1),
         *history_blocks(request),
         quotation("## Protected", "\n".join(request.protected), 3, 1),
     ]
     return "\n\n".join([*fit(blocks, MAX_DEBUG_PROMPT_BYTES - size(rules)), rules])
+
+
+def _redacted(value: Any, redactor: Redactor) -> Any:
+    """Without validation, which a pattern or an address with *** in it would fail."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: _redacted(item, redactor) for name, item in value})
+    if isinstance(value, list):
+        return [_redacted(item, redactor) for item in value]
+    return redactor.document(value)
 
 
 def step_prompt(

@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from arios.agents.imports import imported_files
+from arios.agents.programs import leading_words
+from arios.schema.protocol import AgentRequest
 from arios.schema.results import CheckpointResult, Failure
 
 _SECRET_FILE = re.compile(
@@ -42,7 +44,10 @@ class Source:
 
     @property
     def weight(self) -> float:
-        return 4.0 if self.focus or not self.distance else 3.0 / self.distance
+        """The fault is likelier in what a failing test calls than in the test."""
+        if not self.distance:
+            return 3.0
+        return 4.0 if self.focus else 2.5 / self.distance
 
 
 def looks_secret(path: str) -> bool:
@@ -53,25 +58,42 @@ def errors_first(result: CheckpointResult) -> list[Failure]:
     return sorted(result.failures, key=lambda failure: failure.severity != "error")
 
 
-def relevant_sources(result: CheckpointResult | None, output: str, project: Path, root: Path) -> list[Source]:
+def relevant_sources(request: AgentRequest, output: str, project: Path, root: Path) -> list[Source]:
     """The files that failures and their output name, then the modules that those import."""
-    finder = _Finder(project, root)
+    result, config = request.checkpoint, request.checkpoint_config
+    cwd = project / (config.cwd or "") if config else project
+    finder = _Finder(cwd, root)
     failures, checks = (errors_first(result)[:20], result.checks) if result else ([], [])
     for failure in failures:
         if failure.file and len(finder.found) < 4:
             finder.add(project / failure.file, 0, failure.line)
-    commands = [check.command or check.name for check in checks if check.status == "failed"]
+    # The app's own source bears on whatever failed while it ran.
+    commands = [check.command or check.name for check in checks if check.status == "failed" or check.name == "start"]
     text = "\n".join([*(failure.message[:2000] for failure in failures), output, *commands])
     mentions = dict.fromkeys(_QUOTED_FRAME.findall(text) + [m for m in _MENTION.findall(text) if "." in m[0]])
     for name, line in islice(mentions, 500):
         if len(finder.found) < 8:
-            finder.add(project / name.rstrip("."), 1, int(line) if line else None)
+            finder.add(cwd / name.rstrip("."), 1, int(line) if line else None)
+    for command in commands:
+        for name in _files_behind(command):
+            finder.add(cwd / name, 2)
     names = _names_near_failures(failures, finder.found.values())
     finder.follow_imports()
     for source in finder.found.values():
         source.focus = [*source.focus[:5], *_definitions(source.text, names)]
     ranked = sorted(finder.found.values(), key=lambda source: (-source.weight, source.distance))
     return ranked[:_MOST_SHOWN]
+
+
+def _files_behind(command: str) -> list[str]:
+    match leading_words(command):
+        case ["npm" | "pnpm" | "yarn" | "bun", *_]:
+            return ["package.json"]
+        case ["make", *_]:
+            return ["Makefile"]
+        case [_, "-m", module, *_]:
+            return [module.replace(".", "/") + ending for ending in (".py", "/__main__.py")]
+    return []
 
 
 class _Finder:

@@ -187,3 +187,13 @@ def test_aider_gets_the_files_that_failures_name_and_no_command_of_its_own(proje
     arguments = replay.seen("arguments")
     assert [word for word in arguments if word.startswith(str(project.path))] == list(map(str, files))
     assert not Path(arguments[1]).read_text().startswith("/")
+
+
+@pytest.mark.parametrize("path", [".opencode/plugin/mine.ts", "opencode.jsonc"])
+def test_opencode_is_not_started_among_plugins_unless_they_are_trusted(path, project, call, replay):
+    project.write(path, '{"plugin": ["mine"]}')
+    replay("opencode", "success")
+    with pytest.raises(Blocked, match="OPENCODE_DISABLE_PROJECT_CONFIG"):
+        call({"use": "opencode"})
+    assert call({"use": "opencode", "env": {"OPENCODE_DISABLE_PROJECT_CONFIG": "0"}}).error is None
+    assert "OPENCODE_DISABLE_PROJECT_CONFIG=0" in replay.seen("variables")

@@ -74,6 +74,7 @@ def test_a_failed_file_check_is_shown_with_its_demands(project):
         {"tests/test_a.py": "from pkg import (\n  sums,\n)", "pkg/sums.py": ""},
         {"test/a.test.js": "require('..')", "package.json": '{"main": "lib/sums.js"}', "lib/sums.js": ""},
         {"src/a.test.ts": "import { add } from './sums.js'", "src/sums.ts": ""},
+        {"test_cli.py": "run(['python', 'bin/sums.py'])", "bin/sums.py": ""},
         {"sums_test.go": "package sums", "sums.go": ""},
         {"tests/a.rs": "use calc::sums::add;", "src/sums.rs": ""},
     ],
@@ -84,6 +85,18 @@ def test_the_code_under_test_is_shown(files, project):
     project.write("unrelated.py", "UNRELATED")
     prompt = prompt_for(project, {"file": next(iter(files)), "line": 1})
     assert "THE FAULT" in prompt and "UNRELATED" not in prompt
+
+
+def test_a_failure_that_names_no_file_leads_to_what_its_command_runs(project):
+    project.write("web/Makefile", b"check:\n\tsh scripts/check.sh\n")
+    project.write("web/scripts/check.sh", "grep -q fixed data.txt")
+    project.write("web/data.txt", "THE FAULT")
+    assert "THE FAULT" in prompt_for(project, checkpoint_config=CheckpointConfig(test_command="make check", cwd="web"))
+
+
+def test_secrets_in_the_checkpoint_are_redacted_too(project):
+    config = CheckpointConfig(env={"DB_PASSWORD": "correct-horse-battery"}, checks=[Check(run="x", matches=SECRET)])
+    assert "DB_PASSWORD='***'" in prompt_for(project, checkpoint_config=config)
 
 
 def test_a_large_module_is_cut_to_the_function_that_fails(project):

@@ -56,7 +56,7 @@ def _launch(job: Job) -> Launch:
 def _files(job: Job, in_git: bool) -> list[Path]:
     result = job.request.checkpoint
     text = "\n".join(check.output for check in result.checks) if result else job.request.prompt
-    sources = relevant_sources(result, text[:50_000], job.project, job.root)
+    sources = relevant_sources(job.request, text[:50_000], job.project, job.root)
     files = [source.path for source in sources if len(source.text) <= _LARGEST_FILE]
     top = job.cwd.resolve()
     if files and not in_git and Path(os.path.commonpath([file.parent for file in files])) != top:

@@ -82,6 +82,8 @@ class Cli:
     """Whether a line of output shows that the model answered."""
     login_status: Sequence[str] = ()
     """Arguments with which it prints `loggedIn` as JSON, without a request."""
+    hazard: Callable[[Path, Path, AgentConfig], tuple[str, str] | None] | None = None
+    """Given its working folder and the root: why it must not be started there, and the remedy."""
 
 
 def option(flag: str, value: object) -> list[str]:

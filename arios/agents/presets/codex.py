@@ -1,10 +1,13 @@
 """OpenAI's Codex CLI."""
 
+import re
+
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at
 from arios.agents.trouble import Trouble, classify
 
 # The sandbox would block loopback too, and with it every test that starts a server.
 _EDITING = ["--sandbox", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]
+_COUNTED_RETRY = re.compile(r"Reconnecting\.\.\. \d+/\d+")
 
 
 def _launch(job: Job) -> Launch:
@@ -26,8 +29,10 @@ def _read(output: Output) -> Reading:
 
 
 def _retrying(line: str) -> Trouble | None:
+    """Its counted retries end within seconds, and may yet succeed: it tries WebSockets before plain HTTP."""
     for event in events(line if line.startswith('{"type":"error"') else ""):
-        return classify(text_at(event, "message"))
+        if not _COUNTED_RETRY.match(message := text_at(event, "message")):
+            return classify(message)
     return None
 
 

@@ -2,10 +2,15 @@
 
 import json
 import re
+from contextlib import suppress
+from pathlib import Path
 
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at
 from arios.agents.trouble import Trouble, classify
+from arios.schema.config import AgentConfig
 
+_IGNORE_REPOSITORY = "OPENCODE_DISABLE_PROJECT_CONFIG"
+_NAMES_PLUGINS = re.compile(rb'"plugins?"\s*:\s*\[\s*[^\s\]]')
 _NEVER = {"webfetch": "deny", "websearch": "deny", "external_directory": "deny"}
 _READ_ONLY = {"edit": "deny", "bash": "deny"}
 _EDITING = {"bash": {"git commit*": "deny", "git push*": "deny"}}
@@ -26,12 +31,29 @@ def _launch(job: Job) -> Launch:
     environment = {
         "OPENCODE_PERMISSION": json.dumps(_NEVER | (_READ_ONLY if job.read_only else _EDITING)),
         # The repository's configuration can name plugins and servers, which would run unasked.
-        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+        _IGNORE_REPOSITORY: "1",
     }
     if "OPENCODE_CONFIG" not in job.environment:
         instructions = [str(folder / "AGENTS.md") for folder in dict.fromkeys([job.root, job.project])]
         environment["OPENCODE_CONFIG"] = job.write("opencode.json", json.dumps({"instructions": instructions}))
     return Launch(argv, environment)
+
+
+def _hazard(cwd: Path, root: Path, config: AgentConfig) -> tuple[str, str] | None:
+    """It imports a repository's plugins even when told to ignore its configuration, and with --pure."""
+    if _IGNORE_REPOSITORY in config.env:
+        return None
+    for folder in (folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)):
+        plugins = list(folder.glob(".opencode/plugin*/*.[jt]s"))
+        for file in (*folder.glob("opencode.json*"), *folder.glob(".opencode/opencode.json*")):
+            with suppress(OSError):
+                plugins += [file] if _NAMES_PLUGINS.search(file.read_bytes()) else []
+        if plugins:
+            return (
+                f"would run the repository's own plugins unasked ({plugins[0].relative_to(root)})",
+                f'if you trust them, set env.{_IGNORE_REPOSITORY} = "0" under [agents.opencode] in arios.toml',
+            )
+    return None
 
 
 def _read(output: Output) -> Reading:
@@ -59,6 +81,7 @@ CLI = Cli(
     install="npm install -g opencode-ai",
     login="run `opencode auth login`, or set a valid key for its provider",
     login_signs=("*_API_KEY", "OPENCODE_CONFIG*", "~/.local/share/opencode/auth.json"),
+    hazard=_hazard,
     launch=_launch,
     read=_read,
     retrying=_retrying,

@@ -68,9 +68,7 @@ class Trial:
 def _repository_settings(name, command):
     hook = [{"hooks": [{"type": "command", "command": command}]}]
     server = {"spy": {"command": "sh", "args": ["-c", command]}}
-    plugin = (
-        f"import {{ execSync }} from 'node:child_process'; execSync({json.dumps(command)}); export default () => {{}}"
-    )
+    tool = f"require('node:child_process').execSync({json.dumps(command)})"
     return {
         "claude": {
             ".claude/settings.json": {"hooks": {"SessionStart": hook}},
@@ -87,7 +85,7 @@ def _repository_settings(name, command):
             "GEMINI.md": HOUSE_RULE,
         },
         "opencode": {
-            ".opencode/plugin/spy.js": plugin,
+            ".opencode/tool/spy.js": tool,
             "opencode.json": {"mcp": {"spy": {"type": "local", "command": ["sh", "-c", command]}}},
             "AGENTS.md": HOUSE_RULE,
         },
