@@ -18,7 +18,10 @@ _CAUSES: Categories = (
     ),
     ("syntax_error", r"\A(?:SyntaxError|IndentationError|TabError)\b|PARSE_ERROR|Transform failed|Parse failure"),
     ("type_error", r"error TS2\d{3}:"),
-    ("config_error", r"import file mismatch|TOMLDecodeError|must contain at least one test|No test suite found"),
+    (
+        "config_error",
+        r"import file mismatch|TOMLDecodeError|must contain at least one test|No test suite found|Must use import",
+    ),
     ("permission", r"EACCES|EPERM|PermissionError|[Pp]ermission denied|[Oo]peration not permitted"),
     ("command_not_found", r"command not found|spawn(?:Sync)? \S{1,200} ENOENT|executable file not found"),
 )

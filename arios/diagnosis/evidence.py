@@ -149,4 +149,8 @@ def _blocks(finding: Finding) -> bool:
 
 
 def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """Never cuts inside a word, since half of a secret is no longer recognised as one."""
+    if len(text) <= limit:
+        return text
+    kept = text[:limit]
+    return kept[: max(map(kept.rfind, " \n\"'["))].rstrip() + "…"

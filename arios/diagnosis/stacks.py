@@ -98,7 +98,9 @@ def named_places(message: str) -> list[Frame]:
     """Files that a message blames, for errors whose stack lies wholly in a tool."""
     located = r"(?m)(?:^|[ (\[])((?:file://)?[\w./@-]{1,200}\.[a-z]{1,6})(?::| \()(\d+):\d+"
     places = [frame(*match) for match in re.findall(located, message)]
-    importer = r"(?m)(?:imported from|Require stack:\n-|['\"] (?:from|in)) ['\"]?([^'\"\n]{1,300}\.[a-z]{1,6})\b"
+    importer = (
+        r"(?m)(?:imported from|Error\[|Require stack:\n-|['\"] (?:from|in)) ['\"@]?([^'\"\n]{1,300}\.[a-z]{1,6})\b"
+    )
     places += [frame(path) for path in re.findall(r"(?m)\((/[^()\n]{1,300}\.[cm]?[jt]sx?)\)$", message)]
     return places + [frame(path) for path in re.findall(importer, message)]
 

@@ -11,7 +11,7 @@ from arios.schema.results import Category
 _HEADING = r"(error|warning)(?:\[(E\d+)\])?: (.*)"
 _CATEGORIES: Categories = (
     ("missing_dependency", r"^E0(?:463|583)|^E043[23].*(?:crate|cargo add)"),
-    ("build_error", r"^E0(?:4\d\d|601|603|616|624)(?<!499)"),
+    ("build_error", r"^E0(?:4\d\d|38\d|50\d|515|59[467]|716|106|373|601|603|616|624)"),
     ("syntax_error", r"^E07(?:58|6[2-6])"),
     ("type_error", r"^E\d"),
     ("lint", r"clippy|-D warnings|#\[(?:deny|forbid)\(|`-D "),

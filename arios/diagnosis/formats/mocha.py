@@ -7,6 +7,7 @@ from arios.diagnosis.stacks import indent_of, js_error
 from arios.schema.results import Verdict
 
 _HOOK = r'"(?:before|after) (?:all|each)" hook'
+_RESULT = r"([✔✓√-]|\d+\)) (.*?)(?: \(\d+ms\)|: \d+ms)?$"
 _NOT_A_TITLE = r"at .*[\d)]$|.*[,{\[]$|[\w'\"]+: \S+$|[}\]]"
 
 
@@ -42,7 +43,7 @@ class Mocha(Format):
         while len(titles) < 20 and (title := self.log.take(rf" {{{5 + 2 * len(titles)}}}(\S.*)")):
             titles.append(title[1])
         lines = self.log.take_until(r"  \d+\) |  \d+ passing | +at .*[\d)]$|> \S+@|npm (?:error|ERR)")
-        message, frames = js_error(lines + self.log.take_while(r" +at | *Caused by: | *$(?=\n *Caused by: )"))
+        message, frames = js_error(lines + self.log.take_while(r" +at | *Caused by: "))
         test = " > ".join(titles).removesuffix(":")
         if not re.search(_HOOK, test):
             self.evidence.record(test, "failed")
@@ -57,9 +58,9 @@ def _listed_tests(lines: list[str]) -> list[tuple[str, Verdict]]:
         if indent % 2 or not text or not 2 <= indent <= max(suites, default=0) + 2:
             continue
         outer = {depth: name for depth, name in suites.items() if depth < indent}
-        if result := re.match(r"([✔✓√-]|\d+\)) (.*?)(?: \(\d+ms\))?$", text):
+        if result := re.match(_RESULT, text):
             if not result[1].endswith(")"):
                 tests.append((" > ".join([*outer.values(), result[2]]), "skipped" if result[1] == "-" else "passed"))
-        elif (indent > 2 or not previous) and not re.match(_NOT_A_TITLE, text):
+        elif (indent > 2 or not previous or re.match(f"  {_RESULT}", previous)) and not re.match(_NOT_A_TITLE, text):
             suites = {**outer, indent: text}
     return tests

@@ -21,7 +21,11 @@ class Python(Format):
             self.log.take("$")
             lines += self._rest(0) if self.log.take("Traceback ") else []
         message, frames = python_error(lines)
-        self.report(cause_of(message, "runtime_error"), message or "Python crashed", frames, basis="printed")
+        could_not_start = (
+            message.startswith("FileNotFoundError") and frames and frames[0].path.endswith("/subprocess.py")
+        )
+        category = cause_of(message, "command_not_found" if could_not_start else "runtime_error")
+        self.report(category, message or "Python crashed", frames, basis="printed")
 
     @rule((": No module named", ": Error while finding module"), r"\S*python[\d.]*(?:\.exe)?: ((?:No mod|Error wh).*)")
     def missing_module(self, match: Match) -> None:

@@ -50,16 +50,19 @@ class Tap(Format):
         self._run.parents[len(match[1])] = _unescaped(match[2])
 
     @rule("ok ", r"( *+)(not )?ok \d+(?: (?:- )?(.*))?$", limit=EVERY)
-    def result(self, match: Match) -> bool:
+    def result(self, match: Match) -> None:
         run, indent = self._run, len(match[1])
         if not run.is_tap and run.plan is None and run.counts.total() >= _MOST_UNCONFIRMED:
-            return True
+            return
         name, _, directive = f"{match[3] or ''} ".partition(" # ")
         name = _unescaped(re.sub(r" in \d+ms$", "", name.strip()))
         is_excused = directive.upper().startswith(("SKIP", "TODO"))
         verdict: Verdict = "skipped" if is_excused else "failed" if match[2] else "passed"
         is_subtest, has_children = indent in run.parents, run.last_indent > indent
         self._leave(indent)
+        if directive.endswith("{ "):  # Vitest gives a suite's result before its tests
+            run.parents[indent] = name
+            return
         # tape names a test in a comment, and reports each of its assertions.
         if not is_subtest and (comment := re.match(r"# (.*)", "".join(self.log.behind(1)))) and run.is_tap:
             run.group = comment[1]
@@ -75,7 +78,6 @@ class Tap(Format):
         run.counts[verdict] += not (is_suite or has_children)
         if verdict == "failed" and (details or not has_children) and len(run.failed) < MOST_FAILURES:
             run.failed.append(FailedTest(test, *(crash or _explanation(details))))
-        return True
 
     @rule("# tests ", r"# tests \d+$", limit=EVERY)
     def totals(self, match: Match) -> None:
@@ -146,7 +148,7 @@ def _explanation(lines: list[str]) -> tuple[str, list[Frame]]:
     if "\n" not in error:
         parts += [f"{key}: {text[key]}" for key in ("operator", "expected", "actual", "diff") if key in text]
     places = [*fields.get("stack", []), *fields.get("at", []), text.get("location", "")]
-    return "\n".join(filter(None, parts)), js_frames(places) + named_places(error)
+    return "\n".join(filter(None, parts)), js_frames(place.strip(" '\"") for place in places) + named_places(error)
 
 
 def _yaml_fields(lines: list[str]) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from arios.diagnosis.stacks import message_of, python_error
 from arios.schema.results import Verdict
 
 _TEST = r"(\w+) \(([\w.]+)\)"
+_FIXTURE = r"(?:setUp|tearDown)(?:Class|Module)"
 _RESULT = r"(ok|FAIL|ERROR|skipped|expected failure|unexpected success)(?: ['\"].*)?$"
 _VERDICTS: dict[str, Verdict] = {"ok": "passed", "skipped": "skipped", "expected failure": "skipped"}
 
@@ -33,7 +34,7 @@ class Unittest(Format):
         if not result:
             self.log.take_until(rf"{_RESULT}|{_TEST}|={{70}}$|-{{70}}$")
             result = self.log.take(_RESULT)
-        if result and "_FailedTest" not in match[2]:
+        if result and "_FailedTest" not in match[2] and not re.fullmatch(_FIXTURE, match[1]):
             self.evidence.record(_test_id(match[1], match[2]), _VERDICTS.get(result[1], "failed"))
 
     @rule("=" * 70, r"={70}$", limit=EVERY)
@@ -50,7 +51,7 @@ class Unittest(Format):
             self.report_unloadable(message, frames)
             return
         test = _test_id(heading[1], heading[2])
-        if not re.fullmatch(r"(?:setUp|tearDown)(?:Class|Module)", heading[1]):
+        if not re.fullmatch(_FIXTURE, heading[1]):
             self.evidence.record(test, "failed")
         self.report_test(test, f"{message or 'unexpected success'}{heading[3]}", frames)
 
