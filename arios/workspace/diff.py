@@ -136,7 +136,8 @@ def _is_text(content: bytes) -> bool:
 def _quoted(name: str) -> str:
     raw = os.fsencode(name)
     escaped = _NEEDS_ESCAPE.sub(lambda found: _ESCAPES.get(found[0], b"\\%03o" % found[0][0]), raw)
-    return name if escaped == raw else f'"{escaped.decode()}"'
+    # Git can't split the header of an unquoted name in which a folder ends with a space.
+    return name if escaped == raw and " /" not in name else f'"{escaped.decode()}"'
 
 
 def _whole_file(text: str, sign: str) -> str:

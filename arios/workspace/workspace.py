@@ -118,7 +118,8 @@ class Workspace:
             tree.apply(current, paths)
             notes = [*tree.vanished(), *discards.notes]
             for prefix, repository in sorted(target.repositories.items()):
-                if not is_within(prefix[:-1], keep):
+                keeps_a_ref = any(name == f"{prefix}HEAD" or name.startswith(f"{prefix}refs/") for name in keep)
+                if not is_within(prefix[:-1], keep) and not keeps_a_ref:
                     notes += restore_repository(self._supervisor, store, self._reader, self._root / prefix, repository)
         return Restored([printable(note) for note in notes])
 

@@ -104,5 +104,6 @@ def test_restore_undoes_anything_and_patches_redo_it(plain, seed):
 
     # Git knows nothing of empty folders, and can't put a file in the place of one that holds some.
     plain.sh("find . -mindepth 1 -type d -empty -not -path './.git/*' -delete")
-    plain.sh("git apply --allow-empty", input=patch.encode())
+    if patch:
+        plain.sh("git apply", input=patch.encode())
     assert as_git_sees(plain.contents()) == as_git_sees(after)

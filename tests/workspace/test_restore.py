@@ -132,7 +132,7 @@ def test_tracked_files_are_restored_whatever_the_rules(repo):
 
 def test_what_is_discarded_can_be_applied_again(repo):
     snapshot = repo.workspace().snapshot()
-    repo.sh(r"echo x >> edited; rm untracked; printf '\0\xff' > binary; chmod +x staged")
+    repo.sh(r"echo x >> edited; rm untracked; chmod +x staged; mkdir 'odd '; printf '\0\xff' > 'odd /binary'")
     attempted = repo.contents()
     repo.workspace().restore(snapshot, repo.discarded)
     repo.sh("git apply ../outside/discarded.patch")
