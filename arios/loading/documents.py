@@ -1,6 +1,7 @@
 """Reads TOML, YAML and JSON files as people save them."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,13 @@ from arios.loading.values import plain_values
 from arios.schema.errors import InvalidInput
 
 SUFFIXES = (".toml", ".yaml", ".yml", ".json", ".jsonc")
+
+_ACCIDENTS = {
+    r"^```": "it holds a Markdown fence; remove the ``` lines",
+    r"^(?:<{7}|={7}|>{7})": "it holds the markers of a merge conflict; resolve that",
+    r"[\u00a0\u202f\u200b\u3000]": "it holds a non-breaking or invisible space; replace that with a plain one",
+    r"(?:^|[=:,{\[]) *+[\u201c\u2018]": "it holds curly quotes; replace them with straight ones",
+}
 
 
 class _Syntax(Protocol):
@@ -80,6 +88,8 @@ def open_document(path: Path, source: str | None = None, text_scalars: bool = Tr
         syntax = _syntax_of(path)
         data = plain_values(syntax.parse(text), "model" if text_scalars else "typed")
     except DocumentError as error:
+        if error.line and error.message.startswith("is not valid") and (cause := _pasting_accident(text, error.line)):
+            error.message = f"{error.message.partition(' (')[0]}: {cause}"
         raise _refusal(source, error) from None
     return Document(source, data, lambda: syntax.key_lines(text))
 
@@ -142,6 +152,14 @@ def _syntax_of(path: Path) -> _Syntax:
     if suffix == ".toml":
         return toml_syntax
     return json_syntax
+
+
+def _pasting_accident(text: str, line: int) -> str | None:
+    """A cause that is hard to see, on the line where the parser stopped or the one before."""
+    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    if not text.strip():
+        return "the file is empty; fill it in or remove it"
+    return next((cause for pattern, cause in _ACCIDENTS.items() if re.search(pattern, nearby, re.MULTILINE)), None)
 
 
 def _camel_case(key: str) -> str:

@@ -115,6 +115,8 @@ def _wrong_value(error: "ErrorDetails") -> str:
         return shorten(error["msg"].removeprefix("Value error, "), 400)
     value = error["input"]
     kind, _, fault = error["type"].partition("_")
+    if value is None and error["loc"]:
+        return "is null; give it a value or remove it"
     if kind in _EXPECTED and fault in ("type", "parsing", "from_float"):
         return f"found {_describe(value)}, but expected {_EXPECTED[kind]}"
     message = f"found {_describe(value)}, but it {error['msg'].removeprefix('Input ')}"

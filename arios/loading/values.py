@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Literal
 
-from arios.loading.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY
+from arios.loading.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_ENTRIES, MAX_VALUES, TOO_DEEP, TOO_MANY
 from arios.loading.problems import DocumentError, valid_unicode
 
 # "model": text, which a model converts where it wants a number; only `null` and `~` mean something.
@@ -45,6 +45,8 @@ class _Copier:
         if isinstance(value, dict | list | tuple):
             if depth >= MAX_DEPTH:
                 raise DocumentError(TOO_DEEP)
+            if len(value) > MAX_ENTRIES:
+                raise DocumentError(TOO_MANY)
             return self._collection(value, reading, depth + 1)
         if isinstance(value, int) and value.bit_length() > _LONGEST_INTEGER_BITS:
             raise DocumentError("holds a number that is too long; put it in quotes")

@@ -96,6 +96,9 @@ def parse(text: str) -> object:
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
+        # Newer versions of libyaml look ahead, and reach a limit of their own first.
+        if "nesting depth" in str(error.problem):
+            raise DocumentError(TOO_DEEP, line) from None
         remedy = "indent with spaces, and quote text that holds `: ` or starts with a symbol"
         raise DocumentError(f"is not valid YAML ({error.problem}); {remedy}", line) from None
     except yaml.YAMLError:

@@ -64,7 +64,7 @@ _PATH = re.compile(
 )
 # Alone, these are names in a sentence.
 _NEED_ARGUMENTS = _words("npm npx pnpm yarn bun deno node python uv cargo go git docker bash sh next task find command")
-_ALSO_ENGLISH = _words("go make just task next head tail which command black coverage swift bundle mix")
+_ALSO_ENGLISH = _words("go make just task next find head tail which command black coverage swift bundle mix")
 _QUANTITY = re.compile(r"v?\d[\d.]*[%+]?")
 _APOSTROPHE = re.compile(r"[A-Za-z]+'[a-z]{1,2}\s")
 _DOCUMENT = re.compile(r"\.(?!(?:sh|bash|py|[cm]?js|rb|pl|out)$)\w+$")

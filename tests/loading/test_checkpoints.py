@@ -1,0 +1,107 @@
+import json
+import subprocess
+
+import pytest
+
+from arios.loading.checkpoints import checkpoint_file, load_checkpoint, load_checkpoints
+from arios.loading.detection import detect_checkpoint
+from arios.loading.plans import plan_from_data
+from arios.loading.settings import load_settings
+from arios.schema.errors import InvalidInput
+
+
+def test_a_checkpoint_is_found_by_name_or_path(project):
+    path = project.write("checkpoints/web.YAML", "testCommand: make\ntestTimeout: 1500")
+    for reference in ("web", "web.YAML", "checkpoints/web.YAML", str(path)):
+        assert checkpoint_file(reference, project.path) == path
+        assert load_checkpoint(reference, project.path).test_timeout == 1.5
+    assert load_checkpoint("default", project.path) is None
+
+
+def test_every_bad_checkpoint_of_a_plan_is_reported(project):
+    project.write("checkpoints/web.toml", "")
+    project.write("checkpoints/api.toml", 'test_command = "a"')
+    project.write("checkpoints/api.json", "{}")
+    with pytest.raises(InvalidInput) as caught:
+        load_checkpoints(plan_from_data({"checkpoint": ["web", "api", "wbe", "a/b.toml"]}, "p"), project.path)
+    causes = ["nothing to check", "ambiguous", "did you mean `web`?", "no such checkpoint file"]
+    assert all(cause in message for cause, message in zip(causes, caught.value.messages, strict=True))
+
+
+def test_nodes_config_gives_only_what_is_ours_and_set(project):
+    checkpoint = {"testCommand": "npm test", "startCommand": "", "startReadyPattern": "ready", "theirs": 1}
+    recovery = {"maxAttempts": 5, "commitPrefix": "mend", "theirs": 1}
+    path = project.write(
+        ".planning/config.json", json.dumps({"mode": 1, "checkpoint": checkpoint, "recovery": recovery})
+    )
+    project.write("arios.toml", "[recovery]\nmax_attempts = 1")
+    assert load_checkpoint("default", project.path).stage_commands == {"test": "npm test"}
+    assert checkpoint_file("default", project.path) == path
+    assert (load_settings(project.path).recovery.max_attempts, load_settings(project.path).recovery.commit_prefix) == (
+        1,
+        "mend",
+    )
+    path.write_text('{"checkpoint": {"testCommand": " ", "testTimeout": 5}}')
+    assert load_checkpoint("default", project.path) is None
+    path.write_text('{"checkpoint": {"testCommand": "a",\n"testTimeout": "soon"}}')
+    with pytest.raises(InvalidInput, match=r"config\.json:2: checkpoint\.testTimeout"):
+        load_checkpoint("default", project.path)
+
+
+def package(**scripts):
+    return json.dumps({"scripts": {name.replace("_", ":"): text for name, text in scripts.items()}})
+
+
+UNITTEST = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
+DETECTED = [
+    ({"package.json": package(test='echo "Error: no test specified" && exit 1')}, {}),
+    ({"package.json": package(test="echo start && jest", start="node ."), "bun.lock": ""}, {"test": "bun run test"}),
+    ({"package.json": package(build="tsc"), "../pnpm-lock.yaml": ""}, {"build": "pnpm run build"}),
+    ({"package.json": package(test="jest"), "../package.json": '{"packageManager": "yarn@4"}'}, {"test": "yarn test"}),
+    ({"package.json": package(lint="npm run lint:js", lint_js="eslint --fix .", build="tsc -w")}, {}),
+    ({"package.json": package(lint="biome check --write", lint_check="biome check")}, {"lint": "npm run lint:check"}),
+    ({"package.json": package(test="jest --watchAll --coverage")}, {"test": "jest --coverage"}),
+    ({"package.json": package(test="jest --watchAll=false")}, {"test": "npm test"}),
+    ({"package.json": "{broken"}, {"test": "npm test"}),
+    ({"pyproject.toml": "[project]"}, {}),
+    ({"setup.py": "", "tests/test_a.py": "def test_a(): pass"}, {"test": "python3 -m pytest"}),
+    ({"setup.cfg": "", "test_a.py": UNITTEST}, {"test": "python3 -m unittest discover -v"}),
+    ({"pytest.ini": "", "../.venv/bin/python": ""}, {"test": "python -m pytest"}),
+    (
+        {"pyproject.toml": '[tool.ruff]\n[tool.mypy]\nfiles = "src"', "uv.lock": ""},
+        {"lint": "uv run --frozen ruff check --no-fix .", "typecheck:python": "uv run --frozen mypy"},
+    ),
+    (
+        {"Cargo.toml": "[workspace]", "go.mod": ""},
+        {
+            "build": "cargo build --workspace",
+            "test": "cargo test --workspace --no-fail-fast",
+            "build:go": "go build -o /dev/null ./...",
+            "test:go": "go test -v ./...",
+        },
+    ),
+]
+
+
+@pytest.mark.parametrize(("files", "expected"), DETECTED)
+def test_detection(project, files, expected):
+    for name, text in files.items():
+        project.write(f"app/{name}", text)
+    config = detect_checkpoint(project.path / "app", project.path)
+    assert (config.stage_commands | {check.name: check.run for check in config.checks} if config else {}) == expected
+
+
+@pytest.mark.parametrize("extra", ["README", "tests/__init__.py"])
+def test_the_detected_unittest_command_finds_the_tests(project, extra):
+    for name, text in {
+        "pyproject.toml": "",
+        "lib.py": "",
+        extra: "",
+        "tests/test_a.py": f"import lib\n{UNITTEST}",
+    }.items():
+        project.write(name, text)
+    command = detect_checkpoint(project.path, project.path).test_command
+    assert (
+        "Ran 1 test"
+        in subprocess.run(command, shell=True, cwd=project.path, capture_output=True, text=True, check=True).stderr
+    )

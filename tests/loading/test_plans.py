@@ -1,0 +1,180 @@
+import subprocess
+import sys
+
+import pytest
+
+from arios.loading.command_warnings import command_warnings
+from arios.loading.plans import check_plan, load_plan, plan_from_data
+from arios.loading.references import check_agents, check_references
+from arios.schema.config import Settings
+from arios.schema.errors import InvalidInput
+from arios.schema.plan import Plan
+
+
+def problems(call, *arguments):
+    with pytest.raises(InvalidInput) as caught:
+        call(*arguments)
+    return caught.value.messages
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("a.toml", '[[steps]]\nrun = """\n[x]\n"""\n[[steps]]\nrun = "b"\ntimout = 1', "a.toml:7: steps[1].timout"),
+        (
+            "a.toml",
+            '[[phases]]\n[[phases.steps]]\nrun = "a"\n[[phases]]\n[[phases.steps]]\nrun = "b"\ntimout = 1',
+            "a.toml:7: phases[1].steps[0].timout",
+        ),
+        ("a.yaml", "steps:\n- run: a\n- run: b\n  timout: 1", "a.yaml:4: steps[1].timout"),
+        ("a.json", '{"steps": [ // two\n{"run": "a"},\n{"run": "b",\n"timout": 1}]}', "a.json:4: steps[1].timout"),
+    ],
+)
+def test_an_unknown_key_is_placed_as_written_and_names_the_nearest(project, name, text, place):
+    project.write(name, text)
+    assert problems(load_plan, name, project.path) == [f"{place}: unknown key `timout`; did you mean `timeout`?"]
+
+
+def test_all_problems_come_at_once_up_to_a_bound():
+    data = {
+        "agents": {"env": {"modle": "x"}},
+        "steps": [{"command": "a"}, {"run": "a", "retries": "x", "on_failure": {"action": "retri"}}],
+        "checkpoint": {"testComand": "a", "lint_command": "a", "lintCommand": "b"},
+    }
+    found = "\n".join(problems(plan_from_data, data, "p"))
+    for expected in (
+        "agents.env.modle: unknown key `modle`; did you mean `model`?",
+        "steps[0].command: unknown key `command`; did you mean `run`?",
+        'steps[1].retries: found "x", but expected a whole number',
+        "did you mean `retry`?",
+        "checkpoint.testComand: unknown key `testComand`; did you mean `testCommand`?",
+        "duplicate key: `lint_command` and `lintCommand`",
+    ):
+        assert expected in found
+    assert len(problems(plan_from_data, {"steps": [1] * 20_000}, "p")) == 21
+
+
+def jump(target):
+    return {"id": "b", "run": "x", "onFailure": {"action": "loop_back", "toStep": target}}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({}, "the plan is empty"),
+        ([], "expected a table"),
+        ({"steps": [{"run": "x"}, {"id": "step-1", "run": "x"}]}, "steps[1].id: duplicate step id `step-1`"),
+        ({"phases": [{"id": "a", "checkpoint": "x"}] * 2}, "phases[1].id: duplicate phase id"),
+        ({"steps": [{"id": "../a", "run": "x"}]}, "can't name a file"),
+        ({"steps": [{"id": "é" * 101, "run": "x"}]}, "can't name a file"),
+        (
+            {"steps": [{"id": "build", "run": "x"}, jump("biuld")]},
+            "onFailure.toStep: unknown step `biuld`; did you mean",
+        ),
+        ({"steps": [jump("c"), {"id": "c", "run": "x"}]}, "would skip work"),
+        ({"steps": [jump("b")]}, 'use action = "retry"'),
+        ({"checkpoint": {"setup_command": "x"}}, "checkpoint: the checkpoint has nothing to check"),
+        ({"steps": [{"run": "x"}], "test_command": "x"}, "move it under `checkpoint`"),
+    ],
+)
+def test_an_inconsistent_plan_is_refused(data, message):
+    assert message in problems(plan_from_data, data, "p")[0]
+
+
+def test_a_steps_source_has_one_spelling(project):
+    path = project.write("plans/ship.toml", '[[steps]]\nrun = "a"\nsource = "elsewhere"')
+    for spelling in (path, "plans/ship.toml", "./plans/../plans/ship.toml"):
+        plan = load_plan(spelling, project.path)
+        assert (plan.name, plan.phases[0].steps[0].source) == ("ship", "plans/ship.toml")
+
+
+def test_checking_a_plan_built_in_python_warns_once():
+    plan = check_plan(check_plan(Plan.model_validate({"steps": [{"run": "echo {{task}}"}]})))
+    assert len(plan.warnings) == 1
+    assert "$ARIOS_TASK" in plan.warnings[0]
+
+
+def test_a_plain_plan_imports_neither_yaml_nor_jinja(project):
+    path = project.write("a.toml", '[[steps]]\nrun = "a"')
+    code = (
+        "import sys, arios.loading.plans as p, arios.loading.references; p.load_plan(sys.argv[1]); print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True, check=True).stdout
+    assert not {"yaml", "jinja2"} & set(modules.split())
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "false && true\ntrue",
+        "false && true; true",
+        "! true\ntrue",
+        "export A=$(false)",
+        "for a in 1; do\n false && true\ndone\ntrue",
+    ],
+)
+def test_a_failure_that_bash_would_miss_is_warned_of(script):
+    assert subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script]).returncode == 0
+    assert len(list(command_warnings(script))) == 1
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "a && b\n# done\n",
+        "a &&\n  b",
+        "a && b || exit 1\nc",
+        "(a && b)\nc",
+        "if a && b; then\n c\nfi\nd",
+        "[ -f x ] && exit 1\nc",
+        "echo 'a && b'\nc",
+        "cat <<EOF\na && b\nEOF\nc",
+        "docker inspect -f '{{.State}}' x",
+    ],
+)
+def test_a_sound_script_is_not_warned_of(script):
+    assert list(command_warnings(script)) == []
+
+
+def check(data, variables=()):
+    plan = plan_from_data(data, "p")
+    check_references(plan, plan, {"shell": ["execute_command"]}.get, lambda: ["shell"], variables)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ({"agent": "cluade", "input": ""}, "unknown agent `cluade`; did you mean `claude`?"),
+        ({"run": "a", "on_failure": {"action": "escalate", "escalate_to": "boss"}}, "unknown agent `boss`"),
+        ({"tool": "shel", "operation": "x"}, "unknown tool `shel`; did you mean `shell`?"),
+        ({"tool": "shell", "operation": "execute"}, "did you mean `execute_command`?"),
+        ({"agent": "default", "input": "{{ tsak }}"}, "did you mean `task`?"),
+        ({"agent": "default", "input": "{{ step_outputs.no-such }}"}, "`step_outputs.no-such` names no step"),
+        ({"agent": "default", "input": "{{ vars.region }}"}, "pass --var region=VALUE"),
+        ({"agent": "default", "input": "{% if %}"}, "can't be read"),
+        ({"run": "a", "on_failure": {"feedback_template": "{{ other_feedback }}"}}, "unknown template name"),
+    ],
+)
+def test_an_unknown_name_is_refused(step, message):
+    assert message in problems(check, {"steps": [step]})[0]
+
+
+def test_known_names_pass_and_a_prompt_is_checked_too():
+    text = "{{task}} {{region}} {{vars.size}} {{step_outputs.run-tests}} {{run-tests_feedback}} {{run_tests_failed_at}}"
+    data = {"vars": {"size": 1}, "steps": [{"id": "run-tests", "agent": "dev", "input": text}]}
+    check(data | {"agents": {"dev": {"prompt": text}}}, ["region"])
+    assert "agents.dev.prompt" in problems(check, data | {"agents": {"dev": {"prompt": "{{x}}"}}}, ["region"])[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"agent": "nobody"}, "agent: unknown agent"),
+        ({"recovery": {"agent": ["builtin", "nobody"]}}, "recovery.agent: unknown agent"),
+        ({"agents": {"a": {"use": "b"}, "b": {"use": "a"}}}, "a -> b -> a"),
+        ({"agent": "role", "agents": {"role": {"prompt": "x"}}}, "role -> role"),
+    ],
+)
+def test_agents_must_lead_to_a_program(settings, message):
+    check_agents(Settings.model_validate({"agent": "claude", "agents": {"claude": {"use": "claude"}, "role": {}}}))
+    assert message in problems(check_agents, Settings.model_validate(settings))[0]

@@ -1,0 +1,56 @@
+import random
+
+import pytest
+
+from arios.loading.templates import TemplateError, escape, render
+
+VALUES = {
+    "task": "{{ error }}",
+    "error": None,
+    "vars": {"my-region": "eu"},
+    "step_outputs": {"run-tests": "ran", "keys": "k", "01-02": "n"},
+    "run-tests_feedback": "again",
+}
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{task}}\n", "{{ error }}\n"),
+        ("[{{error}}{{feedback}}{{step_outputs.items}}{{unset.a.b}}]", "[]"),
+        ("{{step_outputs.run-tests|upper}} {{step_outputs.run_tests}} {{step_outputs['run-tests']}}", "RAN ran ran"),
+        ("{{step_outputs.keys}} {{step_outputs.01-02}}", "k n"),
+        ("{% if run-tests_feedback %}{{run_tests_feedback}}{% endif %}", "again"),
+        ("{{my-region}} {{vars.my-region}}", "eu eu"),
+        ("{% for id, text in step_outputs.items() %}{{loop.index-1}}{{text}}{% endfor %}", "0ran1k2n"),
+        ("step_outputs.a-b {{ 'a-b' }} {% raw %}{{a-b}}{% endraw %} {{- 3 - 1 }}", "step_outputs.a-b a-b {{a-b}}2"),
+        ("echo ${#list[@]}", "echo ${#list[@]}"),
+    ],
+)
+def test_rendering(template, expected):
+    assert render(template, VALUES) == expected
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ task.__class__ }}",
+        "{% include '/etc/hostname' %}",
+        "{% macro a() %}{{ a() }}{% endmacro %}",
+        "{{ 'a' * 10**9 }}",
+        "{{ 9 ** 99999999 }}",
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% set a = 'a' * 9999999 %}{% set a = a ~ a ~ a %}",
+        "{{ 1 / 0 }}",
+    ],
+)
+def test_a_template_cannot_escape_or_run_away(template):
+    with pytest.raises(TemplateError):
+        render(template, VALUES)
+
+
+def test_escaped_text_renders_as_itself():
+    generator = random.Random(2)
+    for _ in range(150):
+        text = "".join(generator.choices(["{", "}", "%", "#", "-", " ", "\n", "task", "endraw", '"'], k=12))
+        assert render(escape(text) + "{{ feedback }}", VALUES) == text
