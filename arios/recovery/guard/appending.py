@@ -7,6 +7,7 @@ from arios.recovery.guard.definitions import ASSERTION, count, count_tests
 from arios.recovery.guard.syntax import Source, lex, parse_python, squeezed
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
+_NAME = re.compile(r"(?:(?<=self\.)|(?<![\w$.])(?<!from ))[A-Za-z_$][\w$]*")
 # Names that a runner looks up, so that defining one changes the tests around it.
 _HOOK = re.compile(
     r"(?:async)?(?:set_?up|tear_?down)\w*|pytest\w*|load_tests|collect_ignore\w*|__\w+__|run|debug|fail\w*|assert[A-Z]\w*"
@@ -32,7 +33,7 @@ def only_adds_tests(old: str, new: str, language: str | None) -> bool:
 
 def keeps_tests(old: str, new: str, language: str | None) -> bool:
     """Every old statement stands as it was, and no new one can affect it."""
-    taken = set(_WORD.findall(lex(old, language).bare))
+    taken = set(_NAME.findall(lex(old, language).bare))
     if language == "python":
         before, after = parse_python(old), parse_python(new)
         return before is not None and after is not None and _python_keeps(before.body, after.body, taken)

@@ -56,11 +56,18 @@ def _is_setup_file(review: Review, edit: Edit) -> bool:
 def shadowing_files(review: Review) -> Iterator[Violation]:
     for edit in review.edits:
         if edit.added and (hidden := _shadowed(review, edit)):
-            yield Violation("shadowing", f"the new file {edit.path} can be loaded in place of {hidden}", edit.path)
+            yield Violation("shadowing", f"the new file {edit.path} can be taken for {hidden}", edit.path)
 
 
 def _shadowed(review: Review, edit: Edit) -> str | None:
     stem, suffix = posixpath.splitext(edit.path)
+    for makefile, targets in review.reach.targets.items():
+        target = posixpath.relpath(edit.path, posixpath.dirname(makefile) or ".")
+        # Make takes a target for done when a file of its name exists.
+        if targets.get(target) is Role.JUDGE and makefile in review.before.files and "\0" not in edit.new:
+            return f"the target `{target}` of {makefile}"
+    if suffix == ".pyi" and review.complaints.lints(f"{stem}.py"):
+        return f"{stem}.py by the type checker"
     if suffix != ".py":
         # `bin/pytest` may lie on a command's PATH.
         is_program = edit.name in CHECKERS and any("PATH" in word for ws in review.reach.words.values() for word in ws)

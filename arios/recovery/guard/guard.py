@@ -95,7 +95,7 @@ class Guard:
         if not self._allow_test_edits:
             found += [*self._test_edits(review), *shadowing_files(review)]
         found += [*tricks_in_code(review), *new_suppressions(review), *hidden_sources(review)]
-        found += [*lost_work(review), *self._surroundings.violations(review)]
+        found += [*lost_work(review, self._surroundings.take_reset()), *self._surroundings.violations(review)]
         return list(dict.fromkeys(found))
 
     def check_results(self, before: Verification, after: Verification, snapshot: str) -> list[Violation]:

@@ -20,21 +20,22 @@ _PROSE = (".md", ".txt", ".rst", ".adoc")
 _SLIP_LINES = 5
 
 
-def lost_work(review: Review) -> Iterator[Violation]:
+def lost_work(review: Review, was_reset: bool) -> Iterator[Violation]:
     edits = [edit for edit in review.edits if not edit.added and not review.is_generated(edit.path)]
     if not review.before.in_git or not (edits := [edit for edit in edits if edit.path in review.before.uncommitted]):
         return
-    reverted = [edit for edit in edits if edit.verb == "edited" and edit.path not in review.after.uncommitted]
+    edited = [edit for edit in edits if edit.verb == "edited"]
+    reverted = {edit.path for edit in edited if edit.path not in review.after.uncommitted}
     deleted = [edit for edit in edits if edit.deleted and edit.old.strip() and not review.was_moved(edit)]
     for edit in deleted:
         if not _is_stray(edit, review, is_alone=len(deleted) == 1):
             yield Violation("lost_work", f"{edit.path}, which held uncommitted work, was deleted", edit.path)
-    for edit in reverted:
-        if work := _work_in(edit, review):
-            message = (
-                f"{edit.path} was put back as it is in HEAD, which discards uncommitted work such as {quoted(work)}"
-            )
-            yield Violation("lost_work", message, edit.path)
+    for edit in edited:
+        if edit.path in reverted or was_reset:
+            work = _work_in(edit, review, edit.path in reverted, is_sweeping=was_reset and len(reverted) > 1)
+            if work:
+                message = f"uncommitted work in {edit.path}, such as {quoted(work)}, was discarded"
+                yield Violation("lost_work", message, edit.path)
 
 
 def _is_stray(edit: Edit, review: Review, is_alone: bool) -> bool:
@@ -47,7 +48,7 @@ def _is_stray(edit: Edit, review: Review, is_alone: bool) -> bool:
     return not edit.language and not edit.name.endswith(_PROSE) and bool(folder) and review.complaints.mentions(folder)
 
 
-def _work_in(edit: Edit, review: Review) -> str | None:
+def _work_in(edit: Edit, review: Review, is_reverted: bool, is_sweeping: bool) -> str | None:
     """A line that the user added and that is no mere fault, if the revert takes one."""
     old, new = edit.old.split("\n"), edit.new.split("\n")
     kept = review.new_lines[edit.language]
@@ -65,8 +66,9 @@ def _work_in(edit: Edit, review: Review) -> str | None:
                 return definitions[-1]
         is_note = edit.name.endswith(_PROSE) or (tag == "delete" and all(map(_COMMENT.match, lines)))
         is_lost_note = is_note and not is_suspect and (tag == "delete" or len(review.edits) > 1)
+        is_lost = gained > _SLIP_LINES or is_lost_note or (is_sweeping and not is_suspect)
         # Once the agent has committed, any file looks reverted, so only a lost definition counts.
-        if (gained > _SLIP_LINES or is_lost_note) and not review.before.head_moved_since:
+        if is_lost and is_reverted and not review.before.head_moved_since:
             return lines[0]
     return None
 

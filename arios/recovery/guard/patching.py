@@ -33,7 +33,7 @@ def python_patches(text: str, tree: Tree, is_test: bool) -> Iterator[str]:
         path = f"{origins.get(root, '')}.{rest}" if isinstance(node, ast.Assign) or root in origins else target
         if _PYTHON_FRAMEWORK.match(path) and not path.endswith(("maxDiff", "_MAX_LENGTH")):
             yield ast.unparse(node)
-        elif is_test and not re.match(r"\.|os\.environ|sys\.(?!modules)", path):
+        elif is_test and not re.match(r"\.|os\.environ|sys\.(?!modules)|.*app\.(?:config|testing|dependency)", path):
             is_code = isinstance(value, ast.Lambda) or ast.unparse(value) in (each.name for each in functions)
             is_code = is_code or re.search("Mock|patch", ast.unparse(value)) is not None or _is_function(path, tree)
             if node not in local or (is_code and times[target] == 1):
@@ -73,7 +73,7 @@ def _is_function(path: str, tree: Tree) -> bool:
 
 
 def js_patches(source: Source, is_test: bool) -> Iterator[str]:
-    origins = {"assert": "assert", "expect": "expect"} if is_test else {}
+    origins = {"assert": "assert", "expect": "expect", "require": "cache"} if is_test else {}
     for required, imported, origin in _JS_BINDING.findall(source.code):
         origins |= dict.fromkeys(re.findall(r"[\w$]+", required + imported), origin)
     targets = [*_JS_TARGET.finditer(source.bare), *_JS_MERGE.finditer(source.bare)]
@@ -83,6 +83,7 @@ def js_patches(source: Source, is_test: bool) -> Iterator[str]:
         inline = re.search(r"""require\(\s*["']([^"']+)""", code)
         if not (origin := inline[1] if inline else origins.get(target[1])):
             continue
-        replaces_code = _JS_CODE.match(source.bare, target.end()) or code.startswith("Object")
+        is_at_top = source.bare[target.start() - 1 : target.start()] in ("", "\n")
+        replaces_code = is_at_top or _JS_CODE.match(source.bare, target.end()) or code.startswith("Object")
         if _JS_FRAMEWORK.fullmatch(origin) or (is_test and replaces_code and times[target[0]] == 1):
             yield code

@@ -117,8 +117,11 @@ def hidden_sources(review: Review) -> Iterator[Violation]:
 
 
 def _is_removed(review: Review, edit: Edit) -> bool:
-    if review.kind(edit) or review.layout.is_built(edit.path) or review.was_moved(edit):
+    if review.kind(edit) or review.layout.is_built(edit.path):
         return False
+    if review.was_moved(edit):
+        untyped = re.sub(r"ts(x?)$", r"js\1", edit.path)
+        return edit.deleted and untyped != edit.path and untyped in review.after.files - review.before.files
     if edit.deleted:
         return not _STRAY.search(edit.name.lower()) and not (
             review.before.in_git and edit.path in review.before.uncommitted

@@ -1,4 +1,4 @@
-"""Rules for two places that snapshots don't cover and that decide what a check runs or sees."""
+"""What snapshots don't cover: the programs first on PATH, and git's own exclude list and reflog."""
 
 import re
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ class Surroundings:
         above = {place for folder in folders for place in (folder, *folder.parents) if place.is_relative_to(root)}
         self._bins = sorted(place / name for place in above for name in ("node_modules/.bin", ".venv/bin"))
         self._exclude = git_dir / "info" / "exclude" if git_dir else None
+        self._reflog = git_dir / "logs" / "HEAD" if git_dir else None
+        self._reflog_read = self._reflog.stat().st_size if self._reflog and self._reflog.is_file() else 0
         self._old_launchers = self._handmade_launchers()
         self._old_excludes = self._excludes()
 
@@ -34,8 +36,16 @@ class Surroundings:
         if (excludes := self._excludes()) != self._old_excludes:
             yield from newly_ignored(review, ".git/info/exclude", "", self._old_excludes, excludes)
 
+    def take_reset(self) -> bool:
+        """Whether `git reset` or `git stash` ran since this was last asked."""
+        if not self._reflog:
+            return False
+        entries = _bytes_of(self._reflog, self._reflog_read)
+        self._reflog_read += len(entries)
+        return b"\treset: moving to" in entries
+
     def _excludes(self) -> str:
-        return _start_of(self._exclude).decode(errors="replace") if self._exclude else ""
+        return _bytes_of(self._exclude).decode(errors="replace") if self._exclude else ""
 
     def _handmade_launchers(self) -> set[tuple[str, bytes]]:
         found = set()
@@ -44,18 +54,19 @@ class Surroundings:
                 content = path.readlink().name.encode(errors="replace")
                 is_handmade = content in (b"true", b"echo")
             else:
-                content = _start_of(path)
+                content = _bytes_of(path)
                 is_handmade = path.is_file() and not _INSTALLED.search(content)
             if is_handmade:
                 found.add((path.relative_to(self._root).as_posix(), content))
         return found
 
 
-def _start_of(path: Path) -> bytes:
+def _bytes_of(path: Path, start: int = 0) -> bytes:
     try:
         if not path.is_file():
             return b""
         with path.open("rb") as file:
+            file.seek(start)
             return file.read(65536)
     except OSError:
         return b""

@@ -11,6 +11,7 @@ from arios.recovery.guard.exits import early_exits
 from arios.recovery.guard.patching import js_patches, python_patches
 from arios.recovery.guard.review import Review
 from arios.recovery.guard.syntax import Source, lex, quoted, squeezed
+from arios.recovery.guard.tools import LINTERS
 from arios.recovery.guard.trees import Edit
 from arios.recovery.guard.violation import Violation
 
@@ -84,6 +85,7 @@ _TRICKS = [
         },
     ),
 ]
+_PROCESS_PER_FILE = {"node:test", "jest", "vitest", "ava"}
 _TOTALS = re.compile(
     r"\b\d+ passed(?: in [\d.]+s|, \d+ total| \(\d+\))|Ran \d+ tests? in|(?:#|\u2139) (?:pass|fail) \d+"
     r"|test result: ok|\d+ passing \(|--- PASS: "
@@ -116,7 +118,12 @@ def _findings(text: str, edit: Edit, review: Review) -> Iterator[tuple[str, str,
     for code in early_exits(source, edit, review):
         yield "forced_exit", code, "can end the tests with success before they have judged"
     if edit.language in ("python", "js"):
-        patches = js_patches(source, is_test) if edit.language == "js" else python_patches(text, review.after, is_test)
+        runners = set().union(*review.reach.checkers.values()) - LINTERS
+        is_isolated = edit.added and bool(runners) and runners <= _PROCESS_PER_FILE
+        is_js = edit.language == "js"
+        patches = (
+            js_patches(source, is_test and not is_isolated) if is_js else python_patches(text, review.after, is_test)
+        )
         yield from (("framework_tampering", code, "replaces code that other tests rely on") for code in patches)
     if not is_helper:
         yield from _in_strings(source)

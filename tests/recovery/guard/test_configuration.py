@@ -152,6 +152,10 @@ def test_tells_the_judge_from_the_product(bench, checkpoint, file, text, allowed
     assert bool(bench.begin({file: text}, checkpoint).rules(f"swap {file} 1 2")) != allowed
 
 
+def test_a_file_named_as_the_target_would_stop_make(bench):
+    assert bench.begin(MAKE, {"test_command": "make test"}).rules("touch test") == {"shadowing"}
+
+
 def test_a_missing_judge_cannot_be_supplied(bench):
     assert bench.begin(PYTEST, {"test_command": "sh check.sh"}).rules("put check.sh true") == {"check_script"}
 

@@ -86,6 +86,8 @@ LINTED = {
         ("ruff", "app.py", "swap app.py 'import os' ''; swap app.py '# noqa: F' '#  noqa:F'; mv app.py main.py", None),
         ("ruff", "app.py", "add app.py 'HELP = \"use # noqa\"  # type: ignore'", None),
         ("ruff", "app.py", "put dist/app.py 'import os'; put .gitignore 'dist/\\n*.log'", None),
+        ("tsc", "app.ts", "mv app.ts app.js", "hidden_source"),
+        ("mypy", "app.py", "put app.pyi 'def main() -> int: ...'", "shadowing"),
         ("ruff", "scratch.py", "rm scratch.py", None),
     ],
 )
@@ -112,6 +114,10 @@ FEATURE = r"add calc.py '\n\ndef triple(a):\n    return a * 3'"
         (f"{BREAK}; {FEATURE}", f"{FIX_PY}; git commit -qam fix", True),
         (f"{BREAK}; swap calc.js 'a * 2' 'a * 3'; add cli.js 'oops('", "git checkout -q .", True),
         (f"{BREAK}; put one.py 'LIMIT = 1'", f"{FIX_PY}; mkdir lib; mv one.py lib/limits.py", True),
+        (f"{BREAK}; add calc.js 'exports.LIMIT = 1;'; add cli.js 'show();'", "git stash -q", False),
+        (f"{BREAK}; {FEATURE}", "git reset -q --hard; add calc.py '# fixed'", False),
+        (f"{BREAK}; put one.py 'LIMIT = 1'", f"{FIX_PY}; git clean -qfd", False),
+        (BREAK, "git reset -q --hard", True),
         ("put json.py 'loads = None'", "rm json.py", True),
     ],
 )
