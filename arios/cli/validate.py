@@ -36,6 +36,7 @@ def validate(path: str, variables: tuple[str, ...], as_json: bool) -> None:
 
     PATH is a plan, a folder of PLAN.md files, a checkpoint's file or name, or arios.toml. Nothing is run.
     """
+    from arios.cli.run import parse_variables
     from arios.loading.kinds import kind_of
     from arios.process.redaction import Redactor
     from arios.reports.terminal import safe_line
@@ -47,7 +48,7 @@ def validate(path: str, variables: tuple[str, ...], as_json: bool) -> None:
     if variables and kind != "plan":
         raise click.UsageError(f"--var is for plans, and {path} is not one; leave it out.")
     if kind == "plan":
-        result = _plan(path, project, _parse_variables(variables))
+        result = _plan(path, project, parse_variables(variables))
     elif kind in ("checkpoint", "node checkpoint"):
         result = _checkpoint(path if kind == "checkpoint" else "default", project)
     else:
@@ -65,12 +66,6 @@ def validate(path: str, variables: tuple[str, ...], as_json: bool) -> None:
     )
     lines = [*result.lines, "", *(f"warning: {warning}" for warning in result.warnings), verdict]
     click.echo("\n".join(map(safe_line, redactor.text("\n".join(lines)).split("\n"))))
-
-
-def _parse_variables(pairs: Iterable[str]) -> dict[str, str]:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise click.UsageError(f"--var {malformed[0]} has no value; write it as --var NAME=VALUE.")
-    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def _plan(path: str, project: Path, variables: dict[str, str]) -> _Validated:

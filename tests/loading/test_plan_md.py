@@ -109,6 +109,12 @@ def test_must_haves_become_file_checks_though_they_are_not_yaml(project):
     assert ["`user_setup`" in warning for warning in plan.warnings] == [True]
 
 
+def test_unreadable_must_haves_are_listed_as_unverified(project):
+    plan = load(project, "wave: 3\nmust_haves:\n    artifacts:\n  - path: a.txt")
+    assert (plan.parts[0].wave, len(plan.warnings)) == (3, 1)
+    assert "a.txt" in plan.phases[1].unverified[0]
+
+
 def test_a_folder_runs_by_dependencies_then_wave(project):
     write(project, "05-x/05-01-PLAN.md", "wave: 1\ndepends_on: [2]")
     write(project, "05-x/05-02-backend-PLAN.md", "wave: 1\ndepends_on: [04-01]")
@@ -157,6 +163,21 @@ def test_default_waits_for_the_next_wave_while_tests_are_meant_to_be_red(project
     assert [part.wave_phase for part in plan.parts] == ["wave-2", "wave-2"]
     assert "`default`" in load(project, body=red).phases[-1].unverified[-1]
     assert load(project, body=red + task("GREEN: implement it")).phases[-1].checkpoint == ["default"]
+
+
+@pytest.mark.parametrize(
+    ("name", "done"),
+    [
+        ("Add RED status badge", "It shows"),
+        ("Add failing-job alert", "It alerts"),
+        ("Add a gate", "CI blocks the merge if tests fail."),
+        ("Fail over", "Null is returned and all providers fail fast"),
+        ("TDD: parser (RED → GREEN)", "It parses"),
+    ],
+)
+def test_a_task_that_only_mentions_failure_keeps_its_checks(project, name, done):
+    plan = load(project, body=task(name, "npm test", more=f"<done>{done}</done>"))
+    assert [bool(phase.checkpoint) for phase in plan.phases] == [True, True]
 
 
 def test_a_mangled_plan_loads_or_is_refused(project):

@@ -39,7 +39,7 @@ def has_unclear_sense(text: str, statements: list[Statement]) -> bool:
             if earlier and last.program in SEARCHERS and not pipeline.is_negated:
                 search, producer = " ".join(last.words[1:]), text[earlier[0].start : earlier[-1].end]
                 is_assertion = re.search(r"(?<!\S)-[A-Za-z]*q", search)
-                seeks_complaints = _COMPLAINTS.search(search) and not re.search(r"(?i)\b(?:0|no) ", search)
+                seeks_complaints = _COMPLAINTS.search(search) and not re.search(r"(?i)\b(?:0|no)\b", search)
                 if seeks_complaints and earlier[0].program not in (*SEARCHERS, "cat"):
                     return True
                 if not is_assertion and (_SILENT_WHEN_WELL.search(producer) or re.search(r"(?<!\S)-[a-z]*v", search)):

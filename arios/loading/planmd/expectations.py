@@ -24,7 +24,7 @@ _CONDITION = re.compile(
     re.IGNORECASE,
 )
 _INVITATION = re.compile(
-    r"(?:(?:and|then|also|first|finally|re-?run|run|running|execute|verify|check|confirm|ensure|that|command)\b\W*)*+",
+    r"(?:(?:and|then|also|first|finally|re-?run|run|running|execute|verify|check|confirm|ensure|that|command|with|by|via|using)\b\W*)*+",
     re.IGNORECASE,
 )
 _ORDINARY_WORDS = frozenset(
@@ -35,16 +35,19 @@ _ORDINARY_WORDS = frozenset(
     """.split()  # noqa: SIM905 (a paragraph reads better than a column of words)
 )
 _WRITES_FAILING_TESTS = re.compile(
-    r"\bRED\b|(?i:\b(?:write|add|create|scaffold)\w*(?: \S+){0,3} failing\b|\(red\)|\bred phase)"
+    r"\bRED\b(?! [a-z])|\bRED (?:tests?|specs?)\b|(?i:\(red\)|\bred phase"
+    r"|\b(?:write|add|create|scaffold)\w*(?: \S+){0,3} failing (?:\S+ ){0,2}(?:tests?|specs?|stubs?)\b)"
 )
 _LEAVES_FAILING_TESTS = re.compile(
-    r"\bRED (?:phase|state)|\(RED\)|\b(?:are|is|stays?|remains?|all) RED\b"
-    r"|(?i:\ball (?:\w+ ){0,3}fail(?:ing)?\b(?! \w+ (?:are|now))"
-    r"|\btests?(?: \w+){0,3} (?:should|must|will|expected to|to) fail\b"
+    r"\bRED (?:phase|state)|\(RED\)|\b(?:tests?|suite|specs?)(?: are| is| stays?| remains?| all)* RED\b"
+    r"|(?i:\ball (?:\d+ |new |tests |cases |of them |currently ){0,3}fail(?:ing)?\b(?! tests)"
+    r"|(?:test|spec)s?`?(?: \w+){0,3} (?:should|must|will|expected to) fail\b"
     r"|\btests? (?:(?:run|exist)s? (?:and|but) )?(?:are |is )?fail(?:s|ing)?"
-    r"(?: (?:because|as expected|with|for now|initially|until|since)\b|\s*(?:[.(;<,]|$)))"
+    r"(?: (?:because|as expected|with|for now|initially|until|since)\b|\s*+(?:[.(;<,]|$)))"
 )
-_TURNS_GREEN = re.compile(r"\bGREEN\b|(?i:\bimplement(?:ing)?\b|\bmake\b.{0,60}\bpass\b)")
+# "Retries when all tests fail" describes the product, not the state in which the task leaves it.
+_SUPPOSITION = re.compile(r"\b(?:if|when|whenever|unless|after|once)\b[^.;,\n]*+", re.IGNORECASE)
+_TURNS_GREEN = re.compile(r"\bGREEN\b|(?i:(?<!to )(?<!before )\bimplement(?:ing)?\b|\bmake\b.{0,60}\bpass\b)")
 _ENDS_GREEN = re.compile(r"\bGREEN\b(?! phase| plan| task)|(?i:\b(?:all|now)(?: (?!existing|other)\w+){0,3} pass\b)")
 
 
@@ -83,7 +86,8 @@ def leaves_tests_red(name: str, outcome: str) -> bool:
         return False
     if _WRITES_FAILING_TESTS.search(name):
         return "GREEN" not in name
-    return bool(_LEAVES_FAILING_TESTS.search(_NO_TROUBLE.sub(" ", outcome))) and not _ENDS_GREEN.search(outcome)
+    stated = _SUPPOSITION.sub(" ", _NO_TROUBLE.sub(" ", outcome))
+    return bool(_LEAVES_FAILING_TESTS.search(stated)) and not _ENDS_GREEN.search(stated)
 
 
 def turns_tests_green(name: str, outcome: str) -> bool:

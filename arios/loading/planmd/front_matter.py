@@ -56,6 +56,9 @@ def _read(header: str) -> FrontMatter:
         value = _parsed(entry) or _parsed("\n".join(map(_repaired, entry.expandtabs(2).split("\n"))))
         if not isinstance(value, dict) or key not in value:
             matter.warnings.append(f"`{shorten(key)}` in the front matter is not valid YAML, and is ignored")
+            if key == "must_haves":
+                # As plain text, they still reach the agent and the list of what is unverified.
+                matter.values.setdefault(key, entry)
         elif matter.values.setdefault(key, value[key]) != value[key]:
             raise DocumentError(f"duplicate key `{shorten(key)}` in the front matter; keep one of the two")
     return matter

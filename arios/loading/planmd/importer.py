@@ -1,5 +1,6 @@
 """PLAN.md files to one plan: a phase for each task, one for each plan's `must_haves`, and one after each wave."""
 
+import os
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -21,7 +22,7 @@ _RED = "the task is meant to leave tests failing"
 
 def import_plan_md(path: Path, project: Path) -> Plan:
     """`path` is a file, a phase folder or a folder of them, absolute or relative to the project."""
-    is_folder = (project / path).is_dir()
+    is_folder = os.path.isdir(project / path)
     files = _read_all(path, project, is_folder)
     ordered, warnings = schedule(files)
     has_many_folders = len({entry.folder for entry in ordered}) > 1

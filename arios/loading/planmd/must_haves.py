@@ -1,5 +1,6 @@
 """A plan's `must_haves`, as file checks and as claims that stay unverified."""
 
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -74,7 +75,7 @@ class MustHaves:
         namesakes = self._by_name.get(source, [])
         path = namesakes[0] if len(namesakes) == 1 and source not in self._paths else source
         is_file = bool(re.search(r"\.\w+$", path)) and (
-            "/" in path or path in self._paths or (self._project / path[:200]).is_file()
+            "/" in path or path in self._paths or os.path.isfile(self._project / path)
         )
         if written and is_file and self._is_one_path(path):
             pattern = _pattern(written)

@@ -36,7 +36,7 @@ _RUNNERS = (
 )
 _PROSE = _words(
     """
-    a an the this that these those it its they their there we you your each every any both some no not none nothing
+    an the this that these those it its they their there we you your each every any both some no not none nothing
     is are was were be been has have had does do did can cannot should must will would may might still also now then
     and or but if when while after before until once again because so than as to of in on at by for from with without
     into via per against through over above below under about
@@ -111,14 +111,15 @@ def reads_as_command(command: Command, is_marked: bool, is_delimited: bool) -> b
         and _QUANTITY.fullmatch(arguments[0])
     ):
         return False
-    return _are_arguments(program, arguments, is_delimited and not (program in _ALSO_ENGLISH and len(arguments) > 1))
+    may_be_sentence = program in _ALSO_ENGLISH and len(arguments) > 1 and all(map(_PLAIN_WORD.fullmatch, arguments))
+    return _are_arguments(program, arguments, is_delimited and not may_be_sentence)
 
 
 def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bool:
     free = 1 if program in SEARCHERS or program in ("cd", "test") else 0
     plain, previous = 0, ""
     for argument in arguments:
-        is_value = bool(re.fullmatch(r"-[A-Za-z]|--(?:filter|grep|workspace|package|project)|run|!?==?", previous))
+        is_value = bool(re.fullmatch(r"-[A-Za-z]+|--(?:filter|grep|workspace|package|project)|run|!?==?", previous))
         is_quoted = argument[0] in "'\"$" or argument[-1] in "'\""
         if _APOSTROPHE.match(argument):
             return False
@@ -128,7 +129,7 @@ def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bo
             free -= 1
         elif _PLAIN_WORD.fullmatch(argument):
             plain += 1
-            is_operand = is_value and (program == "test" or len(argument) == 1)
+            is_operand = is_value and program == "test"
             if plain > _MOST_PLAIN_WORDS or not argument.isascii() or (argument.lower() in _PROSE and not is_operand):
                 return False
             if not is_delimited and not is_value and previous != "--" and argument not in _USUAL_ARGUMENTS:
@@ -140,4 +141,4 @@ def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bo
 
 
 def _family(program: str) -> str:
-    return "python" if re.fullmatch(r"python[\d.]*", program) else program
+    return "python" if re.fullmatch(r"(?:\S*/bin/)?python[\d.]*", program) else program
