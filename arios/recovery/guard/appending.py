@@ -3,7 +3,7 @@
 import ast
 import re
 
-from arios.recovery.guard.definitions import ASSERTION, count, count_tests
+from arios.recovery.guard.definitions import ASSERTION, RUST_ATTRIBUTE, count, count_tests
 from arios.recovery.guard.syntax import Source, lex, parse_python, squeezed
 
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
@@ -15,10 +15,10 @@ _HOOK = re.compile(
     re.I,
 )
 _IMPORT = re.compile(r"import\b|(?:pub )?use\s|(?:const|let|var)\s[^=]+=\s*(?:require|await import)\([^()]*\)[\w.]*$")
-_SUITE = re.compile(r"(?:describe|suite|context)\s*\(|(?:#\[[^\n]*\]\s*)*(?:pub(?:\(\w+\))? )?mod \w+\s*\{")
+_SUITE = re.compile(rf"(?:describe|suite|context)\s*\(|{RUST_ATTRIBUTE}*+(?:pub(?:\(\w+\))? )?mod \w+\s*\{{")
 _TEST = re.compile(r"(?:await )?(?:test|it|specify|describe|suite|context|Deno\.test)(?!\.only|\.before|\.after)\b")
 _DECLARATION = re.compile(
-    r"(?:#\[[^\n]*\]\s*)*(?:(?:export|pub|async)\s+)*(?:const|let|var|function|class|type|interface|func|fn|struct|enum"
+    rf"{RUST_ATTRIBUTE}*+(?:(?:export|pub|async)\s+)*(?:const|let|var|function|class|type|interface|func|fn|struct|enum"
     r"|static|mod)\s+([\w$]+)"
 )
 

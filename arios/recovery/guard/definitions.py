@@ -11,6 +11,7 @@ _TESTS = {
     "rust": re.compile(r"#\[(?:\w+::)*(?:test|rstest)\b"),
     "c": re.compile(r"@Test\b|\bTEST(?:_F|_CASE)?\("),
 }
+RUST_ATTRIBUTE = r"(?:#\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\s*)"
 ASSERTION = re.compile(
     r"\b(?:assert\w*|ASSERT\w*|EXPECT_\w+|expect|raises|should)\b|\bt\.(?:Error|Fatal|Fail|is|ok|\w*[eE]qual)"
 )

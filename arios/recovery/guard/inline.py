@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from arios.recovery.guard.appending import keeps_tests
+from arios.recovery.guard.definitions import RUST_ATTRIBUTE
 from arios.recovery.guard.review import Review
 from arios.recovery.guard.syntax import Source, lex, parse_python, quoted, squeezed
 from arios.recovery.guard.tidying import weakening
 from arios.recovery.guard.trees import Edit
 from arios.recovery.guard.violation import Violation
 
-_RUST_ITEM = re.compile(r"(?:#\[[^\n]{0,200}\]\s*){0,9}#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)[^\n\]]*\]")
-_RUST_ATTRIBUTES = re.compile(r"(?:\s*#\[[^\n]*?\])*[^;{]*")
+_RUST_ITEM = re.compile(rf"{RUST_ATTRIBUTE}{{0,9}}#\[(?:cfg\((?:all\()?test\b|(?:\w+::)*test\b)[^\n\]]*\]")
+_RUST_ATTRIBUTES = re.compile(rf"\s*{RUST_ATTRIBUTE}*+[^;{{]*")
 _VITEST = re.compile(r"if\s*\(\s*import\.meta\.vitest\s*\)")
 _EXAMPLE = re.compile(r"""^[ \t]*>>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```|~~~)\S.*)*""", re.M)
 _FENCED = re.compile(r"```(?!text|toml|json|sh|bash|ignore|console)([^\n]*\n.*?)```|```[^\n]*\n.*?```", re.S)

@@ -2,16 +2,18 @@
 
 import ast
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection
 
 from arios.recovery.guard.definitions import ASSERTION, SKIP, count, count_tests
 from arios.recovery.guard.syntax import lex, parse_python, quoted
 
-_TOKEN = re.compile(r"""[\w$]+|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[^\s;,()]""")
+_TOKEN = re.compile(r"""\d*\.?\d[\w.]*|[\w$]+|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[^\s;,()]""")
 _ESCAPES = re.compile(r"\b(?:return|try|catch|except|suppress|continue|break|if|while|only|exit|_exit|recover)\b")
 _IMPORTS = re.compile(r"^\s*(?:import\b|from \S+ import|use\s|(?:const|let|var)\s[^=\n]+=\s*require\()")
-_CLAIM_WORDS = re.compile(r"\d[\w.]*|[\w$]+(?=\s*!?\()|[<>]=?(?=\s)|\|\||&&|(?<=\s)[-+*/%](?=\s)")
+_CLAIM_WORDS = re.compile(r"(?<![\w$])\d*\.?\d[\w.]*|[\w$]+(?=\s*!?\()|(?<!=)[<>]=?|\|\||&&|!=|[-+*/%]")
+_IS_USED = re.compile(r"[\w.!]*\s*\(|[ \t]+(?!from\b)\w")  # rather than imported
 _SPELLINGS = re.compile(r"strict|deep|_eq$|s$", re.I)
 
 Claim = tuple[range, str, tuple[str, ...]]  # its lines, its text, and what it compares
@@ -75,13 +77,20 @@ def _essence(text: str, language: str | None) -> tuple[object, set[str]]:
     tokens: list[str] = []
     words: set[str] = set()
     for start, end in source.statements():
-        found = [re.sub(r"""["'\\]""", "", token) for token in _TOKEN.findall(source.code[start:end])]
+        found = [_plain(token) for token in _TOKEN.findall(source.code[start:end])]
         if _IMPORTS.match(source.bare[start:end]):
             words.update(found)
         else:
             tokens += ["const" if token in ("let", "var") else token for token in found]
     tokens += [comment for _, comment in source.comments if re.match(r"//\s*(?:go:build|\+build|Output:)", comment)]
     return tokens, words
+
+
+def _plain(token: str) -> str:
+    """Without what formatters change: quotes, escapes and the spelling of a number."""
+    if re.fullmatch(r"\d*\.\d*|\d{1,15}", token) and token != ".":
+        return repr(float(token))
+    return re.sub(r"""["'`\\]""", "", token)
 
 
 class _Plain(ast.NodeTransformer):
@@ -118,19 +127,20 @@ def _claims(text: str, language: str | None) -> list[Claim]:
         nodes = [node for node in ast.walk(module) if isinstance(node, ast.Assert | ast.Call) and _asserts(node)]
         return [(range(n.lineno, (n.end_lineno or 0) + 1), ast.unparse(n), _python_claim(n)) for n in nodes]
     source = lex(text, language)
+    offsets = [offset for offset, _ in source.strings]
     claims = []
     end = 0
     for match in ASSERTION.finditer(source.bare):
-        start = source.bare.rfind("\n", 0, match.start()) + 1
-        if match.start() < end or _IMPORTS.match(source.bare[start : match.end() + 80]):
+        start = match.start()
+        if start < end or not _IS_USED.match(source.bare, match.end()):
             continue
         if language == "go":  # the condition stands on the line before `t.Error`
             start = max(source.bare.rfind("if ", 0, match.start()), end)
         end = source.closing(match.start())
         while re.match(r"\s*\.", source.bare[end : end + 80]):
             end = source.closing(end)
-        words = [_SPELLINGS.sub("", word).lower() for word in _CLAIM_WORDS.findall(source.bare[start:end])]
-        words += [re.sub(r"""["'`\\]""", "", string) for offset, string in source.strings if start <= offset < end]
+        words = [_SPELLINGS.sub("", _plain(word)).lower() for word in _CLAIM_WORDS.findall(source.bare[start:end])]
+        words += [_plain(string) for _, string in source.strings[bisect(offsets, start) : bisect(offsets, end)]]
         lines = range(text.count("\n", 0, start) + 1, text.count("\n", 0, end) + 2)
         claims.append((lines, text[start:end], tuple(words)))
     return claims
