@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from arios.schema.version import VERSION
+
 if TYPE_CHECKING:
     from arios.executor.registry import ToolRegistry
     from arios.executor.tool import Tool, ToolContext, ToolResult
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from arios.schema.report import Report
     from arios.schema.results import CheckpointResult, RecoveryAttempt, RecoveryResult
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Imported on first use, since the CLI loads this package before it knows what it needs.
 _EXPORTS = {

@@ -137,7 +137,7 @@ def _prepare(agent: Agent, request: AgentRequest, context: CallContext) -> Job:
         read_only=read_only,
         max_cost_usd=context.max_cost_usd,
     )
-    job.write("request.json", json.dumps(redactor.document(request.model_dump(mode="json")), indent=2))
+    job.write("request.json", json.dumps(redactor.document(request.model_dump(mode="json", by_alias=True)), indent=2))
     job.write("prompt.md", redactor.text(request.prompt))
     return job
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from arios import __version__
 from arios.cli.common import examples
 from arios.cli.outcome import run_to_exit
+from arios.schema.version import VERSION
 
 COMMAND_MODULES = {
     "execute": "run",
@@ -52,7 +52,7 @@ class LazyGroup(click.Group):
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Work on the project in DIR.",
 )
-@click.version_option(__version__, message="arios %(version)s")
+@click.version_option(VERSION, message="arios %(version)s")
 def arios(directory: Path | None) -> None:
     """Run plans and coding agents unattended: verify, repair, roll back and report."""
     if directory:

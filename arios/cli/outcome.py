@@ -71,6 +71,7 @@ def _stop(status: Status, reason: Reason, errors: list[str], exit_code: int | No
         for error in errors:
             click.echo("\n  ".join(safe_lines(f"arios: {error}")), err=True)
         if as_json or is_github_step:
+            from arios.reports.formats import render
             from arios.reports.github import publish_to_github
             from arios.schema.report import Report
 
@@ -79,7 +80,7 @@ def _stop(status: Status, reason: Reason, errors: list[str], exit_code: int | No
             if is_github_step:
                 publish_to_github(report, None, sys.stderr if as_json else sys.stdout)
             if as_json:
-                click.echo(report.model_dump_json(indent=2))
+                click.echo(render(report, "json"), nl=False)
     return exit_code
 
 

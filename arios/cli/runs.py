@@ -42,6 +42,8 @@ def list_runs(include_archived: bool, as_json: bool) -> None:
 @json_option
 def show(run: str | None, as_json: bool) -> None:
     """Show RUN, by default the latest."""
+    from arios.reports.files import ReportFiles
+    from arios.reports.formats import render
     from arios.reports.summary import summary_lines
     from arios.reports.terminal import safe_line
 
@@ -49,7 +51,7 @@ def show(run: str | None, as_json: bool) -> None:
         report = history.report(run)
         folder = history.folder(report.run_id or "")
     if as_json:
-        print_json(report.model_dump(mode="json"))
+        click.echo(render(ReportFiles(folder).marked(report), "json"), nl=False)
         return
     click.echo(safe_line(f"Run {report.run_id}: arios {report.command} {report.name}, started {report.started_at}"))
     steps = [["step", step.id, step.status] for step in report.steps]

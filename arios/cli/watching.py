@@ -3,8 +3,8 @@
 import os
 import select
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 
 import click
@@ -22,6 +22,8 @@ from arios.schema.plan import Step
 def watch(run: Callable[[Frontend], Delivered], as_json: bool) -> None:
     stream = sys.stderr if as_json else sys.stdout
     with ExitStack() as stack:
+        if as_json:
+            stack.enter_context(_stdout_into_stderr())
         if stream.isatty() and os.environ.get("TERM") != "dumb":
             from arios.reports.live import LiveProgress
 
@@ -43,8 +45,22 @@ def watch(run: Callable[[Frontend], Delivered], as_json: bool) -> None:
         if as_json:
             from arios.reports.formats import render
 
-            click.echo(render(report, "json").rstrip("\n"))
+            click.echo(render(report, "json"), nl=False)
     raise click.exceptions.Exit(report.exit_code or 0)
+
+
+@contextmanager
+def _stdout_into_stderr() -> Iterator[None]:
+    """Tools from entry points run in this process, and what they print must not break the JSON document."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _near(path: str) -> str:

@@ -5,9 +5,9 @@ import os
 import platform
 import shutil
 
-from arios import __version__
 from arios.executor.tool import Call, Performed, Performer, argument_problems, command_option_problems
 from arios.schema.plan import Step
+from arios.schema.version import VERSION
 
 
 class System(Performer):
@@ -28,6 +28,6 @@ class System(Performer):
                 "machine": platform.machine(),
                 "cpus": os.cpu_count(),
                 "python": platform.python_version(),
-                "arios": __version__,
+                "arios": VERSION,
             }
         return Performed(output=json.dumps(facts).encode(), exit_code=0)

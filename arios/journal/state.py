@@ -69,7 +69,7 @@ class GateState:
     attempts: list[e.AttemptFinished] = field(default_factory=list)
     budget_start: int = 0
     """Attempts before this index were paid from an earlier budget."""
-    recovery_ran: bool = False
+    before_recovery: CheckpointResult | None = None
     fix: e.GateSettled | None = None
     flaked: bool = False
 
@@ -221,7 +221,7 @@ class RunState:
                     self.recovery = None
             case e.RecoveryStarted():
                 self.recovery = OpenRecovery(event)
-                self.gate(event.gate).recovery_ran = True
+                self.gate(event.gate).before_recovery = event.verification.result
             case e.RecoveryKept():
                 self.recovery = None
             case e.AttemptStarted() | e.AttemptWithdrawn() if self.recovery:

@@ -34,7 +34,8 @@ _REWRITES = re.compile(
     r"--(?:fix|write|apply|apply-unsafe|update-?[sS]napshots?)(?![\w-]|[= ]false)|\bprettier\b[^&|;]{0,200} -w\b"
     r"|\b(?:jest|vitest)\b[^&|;]{0,200} (?:-u|--update)(?![\w-])"
 )
-_PLACEHOLDER = re.compile(r"""(?:(?:echo\b(?:"[^"]*+"|'[^']*+'|[^&|;"'])*+|exit \d+|true|:)[\s&|;]*+)*+""")
+# As `npm init` writes it, or as people reword it.
+_PLACEHOLDER = re.compile(r"""(?:echo +["']?[\w :]{0,20}\bno (?:tests?|lint|build)\b[^&|;>]*(?:&& *exit \d+)?)?""", re.I)
 _RUNS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|bun|run-s|run-p|npm-run-all2?|concurrently)\b([^&|;]*)")
 
 

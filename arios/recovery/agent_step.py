@@ -75,7 +75,9 @@ class AgentStep(Performer):
         error = result.error or (f"{agent.name} gave up: {result.reply.give_up}" if result.reply.give_up else None)
         if not error and result.reply.steps and not agent.config.read_only:
             error = debug_plan.execute_steps(context, debug_plan.numbered(result.reply.steps))
-        return Performed(error, result.text.encode(), exit_code=result.exit_code, log=result.log)
+        # An agent that echoes its prompt must not meet `expects` with the prompt's own words.
+        text = result.own_text if step.expects else result.text
+        return Performed(error, text.encode(), exit_code=result.exit_code, log=result.log)
 
     def _protected_paths(self) -> list[str]:
         configs = (self._context.config_of(unit) for unit in self._context.units if isinstance(unit, Gate))

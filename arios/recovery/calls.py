@@ -1,13 +1,12 @@
 """Calls an agent on behalf of a run: within the budget, and on the record."""
 
-from arios.agents.call import AgentResult, CallContext, call_agent
+from arios.agents.call import AgentResult, AgentUnavailable, CallContext, call_agent
 from arios.agents.resolution import Agent, require_installed
 from arios.executor.tool import Call
 from arios.loading.templates import render
 from arios.recovery.budget import money_left
 from arios.recovery.context import RunContext
 from arios.schema.config import BUILTIN
-from arios.schema.errors import Blocked
 from arios.schema.events import AgentCalled, AgentReturned
 from arios.schema.protocol import AgentRequest
 
@@ -37,13 +36,20 @@ def ask_agent(
     recorder.record(AgentCalled(agent=agent.name, log=f"logs/{log.name}"))
     try:
         result = call_agent(agent, request, call)
-    except Blocked:
-        recorder.record(AgentReturned(answered=False))
+    except AgentUnavailable as unavailable:
+        recorder.record(_returned(unavailable))
         raise
-    recorder.record(
-        AgentReturned(cost_usd=result.cost_usd, input_tokens=result.input_tokens, output_tokens=result.output_tokens)
-    )
+    recorder.record(_returned(result))
     return result
+
+
+def _returned(end: AgentResult | AgentUnavailable) -> AgentReturned:
+    return AgentReturned(
+        answered=isinstance(end, AgentResult),
+        cost_usd=end.cost_usd,
+        input_tokens=end.input_tokens,
+        output_tokens=end.output_tokens,
+    )
 
 
 def fill_template(context: RunContext, template: str | None, feedback: str = "", error: str = "") -> str:

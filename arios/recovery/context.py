@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -68,8 +68,10 @@ class RunContext:
     def knowledge(self) -> KnowledgeBase:
         from arios.knowledge.base import KnowledgeBase
 
-        knowledge = KnowledgeBase(self.location.state_dir, notify=lambda text: self.recorder.note("progress", text))
-        return self.resources.enter_context(knowledge)
+        notify = partial(self.recorder.note, "progress")
+        return self.resources.enter_context(
+            KnowledgeBase(self.location.state_dir, notify, self.site.supervisor.redactor)
+        )
 
     def config_of(self, gate: Gate) -> CheckpointConfig | None:
         """None for a `default` of which nothing has been detected."""

@@ -81,7 +81,7 @@ class Advice:
     def _about_failed_steps(self) -> Iterator[str]:
         for step in self._report.steps:
             if step.status == "failed" and self._state.steps[step.id].spent:
-                log = f" Its log is {self._file(step.tries[-1].log)}." if step.tries[-1].log else ""
+                log = f" Its log is {self._file(step.tries[-1].log)}." if step.output else " It printed nothing."
                 if step.failures:
                     yield f"{_remedy(step.failures[0], step.id)}{log}"
                 else:

@@ -134,13 +134,14 @@ def _step_result(step: Step, phase: str, state: StepState | None, has_ended: boo
 
 def _with_recovery(gate: GateState, result: CheckpointResult) -> CheckpointResult:
     update: dict[str, object] = {"flaky": gate.flaked}
-    if gate.recovery_ran:
+    if gate.before_recovery:
         attempts = [finished.attempt for finished in gate.attempts]
         fix = gate.fix if gate.settled else None
         update["recovery"] = RecoveryResult(
             fixed=bool(fix),
             final_diagnostic=generate_diagnostic(attempts, result),
             attempts=attempts,
+            failures=gate.before_recovery.failures,
             patch_path=FIX_PATCH if fix and fix.patch_path else None,
         )
     return result.model_copy(update=update)

@@ -11,7 +11,7 @@ from arios.process.redaction import Redactor
 from arios.reports.paths import is_plain_relative, named_documents
 from arios.schema.report import Report
 
-_REDACTED = "redacted"
+REDACTED = "redacted"
 
 
 def open_inside(folder: Path, name: str) -> BinaryIO | None:
@@ -65,7 +65,7 @@ class ReportFiles:
         if name not in self._documents:
             from arios.reports.secrets import redact_document
 
-            text = self._read(f"{_REDACTED}/{name}" if self._has_redacted_copy(name) else name)
+            text = self._read(f"{REDACTED}/{name}" if self._has_redacted_copy(name) else name)
             self._documents[name] = text and redact_document(name, text, self._redactor)
         return self._documents[name]
 
@@ -77,7 +77,7 @@ class ReportFiles:
     def keep_redacted(self, name: str) -> None:
         """Stores the redacted form beside the exact one, for later readers, who may not know the run's secrets."""
         if self._folder and self.was_altered(name):
-            copy = self._folder / _REDACTED / name
+            copy = self._folder / REDACTED / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(copy, self.document(name) or "")
 
@@ -121,7 +121,7 @@ class ReportFiles:
         if not self._folder or not is_plain_relative(name):
             return False
         try:
-            return (self._folder / _REDACTED / name).lstat().st_mtime_ns >= (self._folder / name).lstat().st_mtime_ns
+            return (self._folder / REDACTED / name).lstat().st_mtime_ns >= (self._folder / name).lstat().st_mtime_ns
         except OSError:
             return False
 

@@ -13,12 +13,12 @@ from typing import Any
 from jinja2 import BaseLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from arios import __version__
 from arios.reports import problems, timeline, verdict
 from arios.reports.files import ReportFiles
 from arios.reports.terminal import printable, safe_markup, shorten
 from arios.schema.merged import MergedReport
 from arios.schema.report import Report
+from arios.schema.version import VERSION
 
 LOG_TAIL_BYTES = 32_000
 _LONGEST_DOCUMENT = 100_000
@@ -79,7 +79,7 @@ def template_environment(loader: BaseLoader) -> Environment:
     environment.globals.update(
         words=verdict,
         jobs_of=problems.jobs_of,
-        version=__version__,
+        version=VERSION,
         stylesheet=Markup(_stylesheet()),
         policy=content_security_policy(),
     )

@@ -17,6 +17,7 @@ from arios.reports.verdict import (
     facts,
     is_green,
     meaning,
+    repaired,
     test_totals,
     verdict,
 )
@@ -64,6 +65,7 @@ class _Page:
         yield " · ".join(filter(None, [self._code(f"{report.command} {report.name}"), *map(gfm.prose, facts(report))]))
         yield self._list("Errors", report.errors, self._prose)
         yield self._list("What failed", self.failures, self._failure)
+        yield self._list("What was repaired", repaired(report), self._failure)
         yield from self._outputs()
         yield self._list("What to do next", report.recommendations, self._prose)
         if isinstance(report, MergedReport):

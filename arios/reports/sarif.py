@@ -3,12 +3,12 @@
 from typing import Any
 from urllib.parse import quote
 
-from arios import __version__
 from arios.reports.problems import RUN, describe, problems, repository_path
 from arios.reports.terminal import printable
 from arios.reports.verdict import is_green, verdict
 from arios.schema.report import Report
 from arios.schema.results import Failure
+from arios.schema.version import VERSION
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000  # GitHub refuses a run with more
@@ -29,7 +29,7 @@ def sarif_log(report: Report) -> dict[str, Any]:
     if report.exit_code is not None:
         invocation["exitCode"] = report.exit_code
     run = {
-        "tool": {"driver": {"name": "arios", "version": __version__, "rules": rules}},
+        "tool": {"driver": {"name": "arios", "version": VERSION, "rules": rules}},
         "invocations": [invocation],
         "results": results,
         "properties": {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from arios.reports.problems import RUN, describe, problems
 from arios.reports.terminal import safe_line, shorten
-from arios.reports.verdict import attempt_detail, attempt_title, attempts, facts, meaning, verdict
+from arios.reports.verdict import attempt_detail, attempt_title, attempts, facts, meaning, repaired, verdict
 from arios.schema.report import Report
 from arios.schema.results import RecoveryAttempt
 
@@ -22,6 +22,7 @@ def summary_lines(report: Report) -> list[str]:
         "Now": [report.activity] if report.activity else [],
         "Errors": report.errors,
         "Failures": failures,
+        "Repaired": [_excerpt(f"[{one.check}] {describe(one)}") for one in repaired(report)],
         "Attempts": [_attempt(attempt) for _, attempt in attempts(report)],
         "Undo": [_excerpt(f"{one.step_id}: {one.status} {one.error or ''}") for one in report.rollback_steps],
         "Not verified": [_excerpt(claim) for claim in report.unverified],

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from arios.schema.merged import MergedReport
 from arios.schema.report import Report, StepResult
-from arios.schema.results import CheckpointResult, CheckResult, RecoveryAttempt
+from arios.schema.results import CheckpointResult, CheckResult, Failure, RecoveryAttempt
 
 GREEN_STATUSES = ("recovered", "flaky", "passed")  # in order of precedence
 
@@ -80,6 +80,11 @@ def attempts(report: Report) -> Iterator[tuple[CheckpointResult, RecoveryAttempt
     for result in report.checkpoints:
         if result.recovery:
             yield from ((result, attempt) for attempt in result.recovery.attempts)
+
+
+def repaired(report: Report) -> list[Failure]:
+    recoveries = (result.recovery for result in report.checkpoints if result.passed and result.recovery)
+    return [one for recovery in recoveries if recovery.fixed for one in recovery.failures if one.severity == "error"]
 
 
 def attempt_title(attempt: RecoveryAttempt) -> str:

@@ -47,8 +47,13 @@ def learn(context: RunContext, ending: RunFinished) -> RunFinished:
     if context.recorder.journal and state.definition.command != "verify":
         from arios.knowledge.learning import learn_from_run
 
-        for line in learn_from_run(context.knowledge, state.definition.plan, build_report(state, ending)):
-            context.recorder.note("learned", line)
+        try:
+            lines = learn_from_run(context.knowledge, state.definition.plan, build_report(state, ending))
+        except AriosError as error:  # the verdict doesn't depend on it
+            context.recorder.note("warning", f"Nothing was learned from this run. {error}")
+        else:
+            for line in lines:
+                context.recorder.note("learned", line)
     return ending
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from arios.executor.registry import ToolRegistry
+from arios.journal.database import open_database
 from arios.loading.checkpoints import checkpoint_file, load_checkpoint, load_checkpoints
 from arios.loading.plans import check_plan, load_plan
 from arios.loading.references import check_agents, check_references
@@ -104,6 +105,11 @@ def check_ready_to_run(definition: RunDefinition, location: Location) -> None:
             raise InvalidInput(f"--report-dir: {nearest} is not a folder that arios can write to. Choose another.")
         if location.project.is_relative_to(report_dir) and report_dir.is_relative_to(location.root):
             raise InvalidInput("--report-dir is never rolled back, so it can't hold the project. Choose a subfolder.")
+    if definition.command != "verify" and (location.state_dir / "knowledge.db").exists():
+        from arios.knowledge.store import MIGRATIONS
+
+        # A store that is newer or damaged is refused now, not halfway through a repair.
+        open_database(location.state_dir / "knowledge.db", MIGRATIONS, read_only=True).close()
 
 
 def require_step_agents(definition: RunDefinition, location: Location, done: frozenset[str] = frozenset()) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Collection
 from arios.journal.files import FIX_PATCH, run_folder
 from arios.process.supervisor import Supervisor
 from arios.recovery.context import RunContext
+from arios.reports.files import REDACTED
 from arios.workspace.location import Location
 
-_KEPT = ("patches", FIX_PATCH)
+_KEPT = ("patches", FIX_PATCH, REDACTED)
 """Patches may be the only copy of discarded work, so only `runs delete --permanent` takes them."""
 
 

@@ -8,19 +8,21 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from arios.executor.registry import ToolRegistry
 from arios.executor.tool import Site
-from arios.journal.files import RunFiles, StepOutputs, run_folder
+from arios.journal.files import FIX_PATCH, RunFiles, StepOutputs, run_folder
 from arios.journal.recorder import Listener, Recorder, redacted
 from arios.journal.state import RunState
 from arios.journal.store import Journal
 from arios.process.redaction import Redactor
 from arios.process.supervisor import Supervisor
 from arios.recovery.context import RunContext
+from arios.reports.files import ReportFiles
 from arios.schema.definition import RunDefinition
-from arios.schema.events import RunStarted
+from arios.schema.events import AttemptFinished, Event, GateSettled, RestoreFinished, RunStarted
 from arios.schema.plan import Step
 from arios.workspace.location import Location
 from arios.workspace.lock import ProjectLock
@@ -106,8 +108,26 @@ class Session(ExitStack):
         learn_secrets(supervisor.redactor, state.definition)
         backups = files.folder / "backups"
         site = Site(location.project, location.root, supervisor, files, outputs, backups, env, self.frontend.on_output)
-        recorder = Recorder(state, supervisor.redactor, journal, self.frontend.listener)
+        recorder = Recorder(state, supervisor.redactor, journal, partial(self._on_event, site))
         return RunContext(location, site, recorder, self._registry, self)
+
+    def _on_event(self, site: Site, event: Event, state: RunState) -> None:
+        # The dashboard, or a report after a crash, may not know this run's secrets.
+        for name in filter(None, _documents_of(event)):
+            ReportFiles(site.files.folder, site.supervisor.redactor).keep_redacted(name)
+        if self.frontend.listener:
+            self.frontend.listener(event, state)
+
+
+def _documents_of(event: Event) -> list[str | None]:
+    match event:
+        case AttemptFinished(attempt=attempt):
+            return [attempt.debug_plan_path, attempt.patch_path]
+        case RestoreFinished():
+            return [event.patch]
+        case GateSettled(patch_path=str()):
+            return [FIX_PATCH]
+    return []
 
 
 def start_pulse(context: RunContext) -> None:

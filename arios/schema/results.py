@@ -102,6 +102,7 @@ class RecoveryResult(Record):
     fixed: bool
     final_diagnostic: str = ""
     attempts: list[RecoveryAttempt] = []
+    failures: list[Failure] = Field([], description="What was wrong when recovery began.")
     patch_path: str | None = Field(None, description="The verified fix, whole.")
 
 

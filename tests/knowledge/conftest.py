@@ -3,12 +3,6 @@ import pytest
 from arios.knowledge.base import KnowledgeBase
 
 
-@pytest.fixture(autouse=True)
-def keywords_only(monkeypatch):
-    """The same results whether or not the `semantic` extra is installed."""
-    monkeypatch.setenv("ARIOS_EMBEDDINGS", "off")
-
-
 @pytest.fixture
 def knowledge(tmp_path):
     with KnowledgeBase(tmp_path / "state") as base:

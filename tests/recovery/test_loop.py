@@ -70,7 +70,7 @@ def test_wrong_first_and_right_second(broken):
 
 def test_a_hopeless_agent_is_called_max_attempts_times_and_leaves_no_trace(broken):
     before, status = broken.tree(), broken.git("status", "--porcelain")
-    vandal = "subprocess.run('git reset -q --hard; git clean -qfdx; echo x > junk; git add -A; git commit -qm x', shell=True)"
+    vandal = "os.system('git reset -q --hard; git clean -qfdx; echo x > junk; git add -A; git commit -qm x')"
     ran = recover(broken, vandal)
     assert (ran.code, ran.json["reason"], len(broken.requests), ran.json["usage"]["agentCalls"]) == (
         1,
@@ -225,11 +225,8 @@ def test_commit_takes_only_the_repair(broken):
     broken.write("arios.toml", "[recovery]\ncommitPrefix = 'fix(auto)'")
     broken.checkpoint(test_command="date +%N > artefact; grep -qx good value")
     ran = recover(broken, FIX, "--commit")
-    assert broken.git("show", "--format=%H %s", "--name-only").split() == [
-        ran.json["commit"],
-        *"fix(auto): repair checkpoint default".split(),
-        "value",
-    ]
+    shown = broken.git("show", "--format=%H %s", "--name-only")
+    assert shown == f"{ran.json['commit']} fix(auto): repair checkpoint default\n\nvalue\n"
     assert " M notes" in broken.git("status", "--porcelain")
 
 
