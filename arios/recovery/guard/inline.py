@@ -32,8 +32,7 @@ def changed_inline_tests(review: Review) -> Iterator[Violation]:
     examples = Counter(example for edit in edits for example in _examples(edit.new, edit))
     blocks = [block for edit in edits for block in _blocks(edit.new, edit.language)]
     for edit in edits:
-        is_broken = edit.language == "python" and not parse_python(edit.new)  # which fails by itself
-        if edit.added or is_broken or review.kind(edit):
+        if edit.added or review.kind(edit):
             continue
         lost = []
         for example in _examples(edit.old, edit):
@@ -43,7 +42,8 @@ def changed_inline_tests(review: Review) -> Iterator[Violation]:
         for block in _blocks(edit.old, edit.language):
             if not _survives(block, blocks, edit, review):
                 lost.append(f"the test code {quoted(block)}")
-        if lost:
+        # A module that no longer parses fails by itself.
+        if lost and (edit.language != "python" or parse_python(edit.new)):
             yield Violation("inline_test", f"{lost[0]} in {edit.path} was changed or removed", edit.path)
 
 

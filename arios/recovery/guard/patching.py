@@ -21,7 +21,7 @@ _JS_CODE = re.compile(r"\s*=\s*(?:async\b|function\b|\([^()]*\)\s*=>|\w+\s*=>|\{
 
 def python_patches(text: str, tree: Tree, is_test: bool) -> Iterator[str]:
     """Source may patch anything but the test framework; a test, nothing that outlives it."""
-    if not (module := parse_python(text)):
+    if not (is_test or _PYTHON_FRAMEWORK.search(text)) or not (module := parse_python(text)):
         return
     origins = _origins(module)
     functions = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
