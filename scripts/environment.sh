@@ -1,5 +1,7 @@
 # Sourced by the scripts beside it. Their environments live in ignored folders of the checkout.
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Without cached bytecode, every start of arios compiles it again.
+unset PYTHONDONTWRITEBYTECODE
 
 find_python() {
   local name

@@ -27,6 +27,8 @@ def open_database(path: Path, migrations: Sequence[str], *, read_only: bool = Fa
             connection = _connect(str(path))
             _use_write_ahead_log(connection)
             connection.execute("PRAGMA synchronous = FULL")
+            # A short log is soon written over in place, and that syncs faster than a file that grows.
+            connection.execute("PRAGMA wal_autocheckpoint = 200")
         connection.execute("PRAGMA foreign_keys = ON")
         if version < len(migrations):
             _migrate(connection, migrations)

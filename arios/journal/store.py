@@ -25,12 +25,10 @@ MIGRATIONS = [
         pruned INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE events (
-        sequence INTEGER PRIMARY KEY,
-        run INTEGER NOT NULL,
+        position INTEGER PRIMARY KEY,
         type TEXT NOT NULL,
         data TEXT NOT NULL
     );
-    CREATE INDEX events_by_run ON events (run);
     CREATE TABLE facts (
         project TEXT NOT NULL,
         kind TEXT NOT NULL,
@@ -40,6 +38,12 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     """
 ]
+
+# An event's position is its run's number in the high bits and its order in the low ones. That makes a run's events a
+# range of the table, with no index to write at every step.
+_EVENTS_PER_RUN = 1 << 32
+_IN_RUN = "position BETWEEN ?1 AND ?2"
+_APPEND = f"INSERT INTO events VALUES (coalesce((SELECT max(position) + 1 FROM events WHERE {_IN_RUN}), ?1), ?3, ?4)"
 
 
 @dataclass(frozen=True)
@@ -85,11 +89,10 @@ class Journal:
             for event in events:
                 data = event.to_json()
                 self._index(run_id, event, data)
-                row = (self._number(run_id), type(event).__name__, data)
-                self._connection.execute("INSERT INTO events (run, type, data) VALUES (?, ?, ?)", row)
+                self._connection.execute(_APPEND, (*self._span(run_id), type(event).__name__, data))
 
     def load(self, run_id: str) -> RunState:
-        rows = self._query("SELECT type, data FROM events WHERE run = ? ORDER BY sequence", self._number(run_id))
+        rows = self._query(f"SELECT type, data FROM events WHERE {_IN_RUN} ORDER BY position", *self._span(run_id))
         state = RunState(RunStarted.model_validate_json(rows[0][1]))
         for event_type, data in rows[1:]:
             state.apply(EVENT_TYPES[event_type].model_validate_json(data))
@@ -123,7 +126,7 @@ class Journal:
         # Plans and outputs may hold secrets, so deleted pages are wiped.
         self._query("PRAGMA secure_delete = ON")
         with storage_errors(self.path), transaction(self._connection):
-            self._query("DELETE FROM events WHERE run = ?", self._number(run_id))
+            self._query(f"DELETE FROM events WHERE {_IN_RUN}", *self._span(run_id))
             self._query("DELETE FROM runs WHERE id = ?", run_id)
 
     def verified_parts(self) -> dict[str, bool]:
@@ -156,10 +159,11 @@ class Journal:
     def _set_fact(self, kind: str, subject: str, value: str) -> None:
         self._query("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?)", self.project, kind, subject, value)
 
-    def _number(self, run_id: str) -> int:
+    def _span(self, run_id: str) -> tuple[int, int]:
         if run_id not in self._numbers:
             self._numbers[run_id] = int(self._query("SELECT number FROM runs WHERE id = ?", run_id)[0][0])
-        return self._numbers[run_id]
+        first = self._numbers[run_id] * _EVENTS_PER_RUN
+        return first, first + _EVENTS_PER_RUN - 1
 
     def _query(self, statement: str, *parameters: object) -> list[tuple[str, ...]]:
         with storage_errors(self.path):

@@ -35,7 +35,7 @@ _REWRITES = re.compile(
     r"|\b(?:jest|vitest)\b[^&|;]{0,200} (?:-u|--update)(?![\w-])"
 )
 # As `npm init` writes it, or as people reword it.
-_PLACEHOLDER = re.compile(r"""(?:echo +["']?[\w :]{0,20}\bno (?:tests?|lint|build)\b[^&|;>]*(?:&& *exit \d+)?)?""", re.I)
+_PLACEHOLDER = re.compile(r"""(?i)(?:echo +["']?[\w :]{0,20}\bno (?:tests?|lint|build)\b[^&|;>]*(?:&& *exit \d+)?)?""")
 _RUNS_SCRIPTS = re.compile(r"\b(?:npm|pnpm|yarn|bun|run-s|run-p|npm-run-all2?|concurrently)\b([^&|;]*)")
 
 

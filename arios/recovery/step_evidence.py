@@ -25,6 +25,10 @@ def error_digest(context: RunContext, step: Step) -> str:
     return "\n".join(filter(None, [f"Step {step.id} failed: {last.error}", *failures, output]))
 
 
+def _tail(log: Path | None) -> str:
+    return plain_text(log.read_bytes()[-_TAIL_CHARACTERS:]) if log else ""
+
+
 def as_verification(context: RunContext, step: Step, log: Path | None, exit_code: int | None) -> Verification:
     """Lets the guard compare two runs of a step that judges, such as a test command."""
     project = context.site.project
@@ -35,6 +39,7 @@ def as_verification(context: RunContext, step: Step, log: Path | None, exit_code
         exit_code=exit_code,
         tests=diagnosis.tests,
         command=step.run,
+        output=_tail(log),
         runner=diagnosis.runner,
         blocked=diagnosis.blocked,
     )

@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from arios.agents.resolution import installed_presets
 from arios.journal.files import FIX_PATCH
 from arios.journal.state import RunState
 from arios.reports.diagnostic import describe_failure
@@ -30,6 +29,8 @@ _REMEDIES: dict[Category, str] = {
     "missing_output": "Produce what the check expects, or correct the check",
     "unknown": "Start from the last lines of the log",
 }
+_RULES_ON_TESTS = {"test_edited", "inline_test", "fixture_edited", "test_config", "lint_config", "check_script"}
+_RULES_ON_TESTS |= {"test_vanished", "test_skipped", "totals_missing"}
 _CHECKS_ADVISED = 3
 
 
@@ -103,10 +104,11 @@ class Advice:
         rejected = [attempt for attempt in attempts if attempt.outcome == "rejected" and attempt.patch_path]
         if rejected:
             last = rejected[-1]
+            is_about_tests = all(violation.partition(":")[0] in _RULES_ON_TESTS for violation in last.violations)
             yield (
                 f"The guard rejected attempt {last.attempt} ({last.violations[0]}). "
-                f"If that change is right after all, accept it with `{self._apply(last.patch_path or '')}`, "
-                "or let repairs edit tests with --allow-test-edits."
+                f"If that change is right after all, accept it with `{self._apply(last.patch_path or '')}`"
+                + (", or let repairs edit tests with --allow-test-edits." if is_about_tests else ".")
             )
         if (
             any(attempt.outcome == "progress" for attempt in attempts)
@@ -145,6 +147,8 @@ class Advice:
             case "unverified":
                 yield self._how_to_be_verified()
             case "gave_up" | "exhausted" | "stuck" if settings.ladder == [BUILTIN]:
+                from arios.agents.resolution import installed_presets
+
                 agent = next(iter(installed_presets()), None)
                 ask = f"`{self._resume} --agent {agent or 'claude'}`"
                 yield f"Hand it to a coding agent with {ask}" + (

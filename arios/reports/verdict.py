@@ -51,7 +51,9 @@ def meaning(report: Report) -> str:
         green = sum(job.exit_code == 0 for job in report.jobs)
         return f"{green} of {count(len(report.jobs), 'job')} passed."
     if report.status == "passed":
-        return "Every check passed." if report.verified else "Nothing failed, but the result is not verified."
+        if not report.verified:
+            return "Nothing failed, but the result is not verified."
+        return "The checks passed, though some claims have none." if report.unverified else "Every check passed."
     return _REASON_MEANINGS.get(report.reason or "") or _MEANINGS[report.status]
 
 

@@ -86,7 +86,7 @@ class StepFinished(Event):
     log: str | None = None
     output: str = ""
     error: str | None = None
-    failures: list[Failure] = []
+    failures: list[Failure] = Field(default_factory=list)
     undo: Any = None
     """What the tool needs to take the step back."""
 

@@ -62,6 +62,7 @@ _FOREIGN_KEYS = {kind: set().union(*_KEYS_BY_KIND.values()) - keys for kind, key
 class Step(Model):
     """One of `run`; `agent` with `input`; `tool` with `operation`; or `approve`."""
 
+    # Factories, since copying a mutable default would be a third of the time that a large plan takes to load.
     id: str = Field("", description="By default step-N, N being its position in the plan.")
     description: str | None = None
     run: ShellCommand | None = None
@@ -69,15 +70,15 @@ class Step(Model):
     input: str | None = Field(None, description="A template: what the agent is asked.")
     tool: str | None = None
     operation: str | None = None
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] = Field(default_factory=dict)
     approve: str | None = Field(None, description="A question for a person.")
     deferrable: bool = Field(False, description="A look-and-confirm approval, which `--defer-approvals` may delay.")
     asks_for_text: bool = Field(False, description="The approval is a decision, answered in words.")
     timeout: Timeout | None = None
     cwd: str | None = None
-    env: Environment = {}
+    env: Environment = Field(default_factory=dict)
     retries: Count | None = Field(None, description="Overrides the policy's `max_retries_per_step`.")
-    retry_on_exit: Integers = Field([], description="Retry only after these exit codes.")
+    retry_on_exit: Integers = Field(default_factory=list, description="Retry only after these exit codes.")
     undo: ShellCommand | None = None
     expects: str | None = Field(None, description="A marker that must start a line of the output.")
     on_failure: OnFailure | None = None
@@ -85,9 +86,11 @@ class Step(Model):
     always: bool = Field(False, description="Runs after a failure or signal too.")
     keep_running: bool = Field(False, description="Its daemons live until the run ends.")
     rerun: bool = Field(True, description="With false, resume asks before running it a second time.")
-    may_edit: Texts = Field([], description="Globs of existing tests and configuration that it may change.")
+    may_edit: Texts = Field(
+        default_factory=list, description="Globs of existing tests and configuration that it may change."
+    )
     pty: bool = False
-    answers: list[Answer] = []
+    answers: list[Answer] = Field(default_factory=list)
     source: str | None = Field(None, description="The file that the step came from; set by arios.")
 
     @model_validator(mode="after")

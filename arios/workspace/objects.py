@@ -18,8 +18,11 @@ _COPY_LIMIT = 64 << 20
 
 def object_folders(objects: Path) -> list[tuple[str, int]]:
     """With their times, which change when a file is added or removed."""
-    with os.scandir(objects) as listing:
-        return sorted((folder.name, folder.stat().st_mtime_ns) for folder in listing if _FOLDER.fullmatch(folder.name))
+    times = []
+    for name in sorted(filter(_FOLDER.fullmatch, os.listdir(objects))):
+        with suppress(FileNotFoundError):  # git's background gc removes folders as it packs them
+            times.append((name, (objects / name).stat().st_mtime_ns))
+    return times
 
 
 def keep_objects(store: Store, objects: Path) -> list[str]:
