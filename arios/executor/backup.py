@@ -11,8 +11,10 @@ from arios.workspace.files import write_file
 
 
 class Backup:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, root: Path) -> None:
         self.folder = folder
+        # Paths are stored relative to it, since a project may move before its run is resumed.
+        self._root = root.resolve()
         self._index = folder / "index.json"
 
     @property
@@ -26,8 +28,8 @@ class Backup:
         for number, path in enumerate(paths):
             if path.is_symlink() or path.is_file():
                 shutil.copy(path, self.folder / str(number), follow_symlinks=False)
-            new_folders = [str(parent) for parent in path.parents if not parent.exists()]
-            entries.append({"path": str(path), "newFolders": new_folders})
+            new_folders = [os.path.relpath(parent, self._root) for parent in path.parents if not parent.exists()]
+            entries.append({"path": os.path.relpath(path, self._root), "newFolders": new_folders})
         # The index comes last and at once, so a backup that has one is whole.
         unfinished = self._index.with_suffix(".tmp")
         unfinished.write_text(json.dumps(entries))
@@ -35,7 +37,7 @@ class Backup:
 
     def restore(self) -> None:
         for number, entry in reversed(list(enumerate(json.loads(self._index.read_text())))):
-            path, copy = Path(entry["path"]), self.folder / str(number)
+            path, copy = self._root / entry["path"], self.folder / str(number)
             if path.parent.resolve() != path.parent:
                 raise OSError(f"{path.parent} has become a symbolic link, which is not followed")
             if os.path.lexists(copy):
@@ -47,7 +49,7 @@ class Backup:
                 path.unlink()
             for folder in entry["newFolders"]:
                 with suppress(OSError):  # something else has moved in since
-                    os.rmdir(folder)
+                    os.rmdir(self._root / folder)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

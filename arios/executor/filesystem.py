@@ -63,13 +63,13 @@ class Filesystem(Performer):
         if data is None:
             return None
         try:
-            Backup(call.site.backups / data).restore()
+            Backup(call.site.backups / data, call.site.root).restore()
         except OSError as error:
             return Performed(error=str(error))
         return Performed()
 
     def _change(self, call: Call) -> Performed:
-        backup = Backup(call.site.backups / call.backup_key)
+        backup = Backup(call.site.backups / call.backup_key, call.site.root)
         if backup.exists:
             # The run died during this very try. Start again from what it found.
             backup.restore()

@@ -13,13 +13,8 @@ _BUSY_SECONDS = 30.0
 
 def open_database(path: Path, migrations: Sequence[str], *, read_only: bool = False) -> sqlite3.Connection:
     """`migrations[n]` is the script that takes format n to n + 1. Read-only, an absent store reads as empty."""
+    version = readable_version(path, len(migrations))
     with storage_errors(path):
-        version = _stored_version(path)
-        if version > len(migrations):
-            raise InvalidInput(
-                f"{path} has format {version}, but this arios reads up to format {len(migrations)}. "
-                "Upgrade arios, or point ARIOS_STATE_DIR at another folder. The store was left untouched."
-            )
         if read_only and version == 0:
             connection = _connect(":memory:")
         else:
@@ -33,6 +28,18 @@ def open_database(path: Path, migrations: Sequence[str], *, read_only: bool = Fa
         if version < len(migrations):
             _migrate(connection, migrations)
         return connection
+
+
+def readable_version(path: Path, newest_known: int) -> int:
+    """The store's format, 0 if there is none. Raises for one that is newer or damaged."""
+    with storage_errors(path):
+        version = _stored_version(path)
+    if version > newest_known:
+        raise InvalidInput(
+            f"{path} has format {version}, but this arios reads up to format {newest_known}. "
+            "Upgrade arios, or point ARIOS_STATE_DIR at another folder. The store was left untouched."
+        )
+    return version
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from arios.executor.registry import ToolRegistry
-from arios.journal.database import open_database
+from arios.journal.database import readable_version
 from arios.loading.checkpoints import checkpoint_file, load_checkpoint, load_checkpoints
 from arios.loading.plans import check_plan, load_plan
 from arios.loading.references import check_agents, check_references
@@ -105,11 +105,8 @@ def check_ready_to_run(definition: RunDefinition, location: Location) -> None:
             raise InvalidInput(f"--report-dir: {nearest} is not a folder that arios can write to. Choose another.")
         if location.project.is_relative_to(report_dir) and report_dir.is_relative_to(location.root):
             raise InvalidInput("--report-dir is never rolled back, so it can't hold the project. Choose a subfolder.")
-    if definition.command != "verify" and (location.state_dir / "knowledge.db").exists():
-        from arios.knowledge.store import MIGRATIONS
-
-        # A store that is newer or damaged is refused now, not halfway through a repair.
-        open_database(location.state_dir / "knowledge.db", MIGRATIONS, read_only=True).close()
+    if definition.command != "verify":
+        _check_stores(location.state_dir)
 
 
 def require_step_agents(definition: RunDefinition, location: Location, done: frozenset[str] = frozenset()) -> None:
@@ -127,6 +124,15 @@ def require_step_agents(definition: RunDefinition, location: Location, done: fro
             message = f"Step {step_id} needs a coding agent, and the built-in debugger is none."
             raise Blocked("agent_unavailable", f"{message} Add {choice} or --agent-command CMD.")
         require_installed(agent, location.project, location.root)
+
+
+def _check_stores(state_dir: Path) -> None:
+    """One that is newer or damaged is refused now, and not halfway through a repair."""
+    from arios.knowledge.store import MIGRATIONS
+    from arios.workspace.store import FORMAT, store_file
+
+    readable_version(state_dir / "knowledge.db", len(MIGRATIONS))
+    readable_version(store_file(state_dir), FORMAT)
 
 
 def _detected(location: Location) -> CheckpointConfig:
