@@ -36,6 +36,12 @@ def write_report_folder(report: Report, run_dir: Path, destination: Path, redact
         ) from error
 
 
+def withdraw_verdict(destination: Path) -> None:
+    """Removes the last run's verdict, so that it can't pass for that of a run that is killed or can't write its own."""
+    with suppress(OSError), _locked(destination):
+        _Folder(destination).remove_own(_RENDERED)
+
+
 def _write(report: Report, run_dir: Path, folder: "_Folder", files: ReportFiles) -> Report:
     named = named_logs(report) | named_documents(report)
     documents = {name: text for name in named_documents(report) if (text := files.document(name)) is not None}
@@ -83,6 +89,10 @@ class _Folder:
         yield moved
         self._remove(self._ours - names)
         self._write_manifest(names)
+
+    def remove_own(self, names: Collection[str]) -> None:
+        for name in self._ours.intersection(names):
+            (self.path / name).unlink(missing_ok=True)
 
     def _move_aside(self, name: str) -> str:
         candidates = (f"{name}.before-arios{f'-{number}' if number else ''}" for number in count())

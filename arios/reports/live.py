@@ -74,10 +74,12 @@ class LiveProgress:
                 self._checks = {}
             case e.UndoStarted():
                 self._begin(f"undo {event.step_id}", event.step_id)
+            case e.CheckStarted() if event.gate in state.done:
+                self._begin(f"earlier check {event.name}", "")
             case e.CheckStarted():
                 self._begin(f"check {event.name}", event.gate)
                 self._checks = ({} if event.name in self._checks else self._checks) | {event.name: "running"}
-            case e.CheckFinished(check=check):
+            case e.CheckFinished(check=check) if event.gate not in state.done:
                 self._checks = self._checks | {check.name: check.status}
             case e.AgentCalled():
                 self._begin(f"agent {event.agent}", "")

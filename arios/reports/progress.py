@@ -68,6 +68,10 @@ def _checkpoint_lines(event: e.Event, state: RunState) -> list[Line]:
         case e.CheckpointDetected(config=config):
             commands = config.stage_commands | {name: c.run or c.label for name, c in config.named_checks.items()}
             return [Line(f"detected {name}: {command}") for name, command in commands.items()]
+        case e.CheckStarted() if event.gate in state.done:
+            return [Line(f"earlier check {event.name}: running", "faint")]
+        case e.CheckFinished(check=check) if event.gate in state.done:
+            return [Line(f"earlier {_check_line(check).text}", "faint")]
         case e.CheckStarted():
             return [Line(f"check {event.name}: running", "faint")]
         case e.CheckFinished(check=check):

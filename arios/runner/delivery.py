@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arios.recovery.context import RunContext
 from arios.reports.build import build_report
-from arios.reports.folder import write_report_folder
+from arios.reports.folder import withdraw_verdict, write_report_folder
 from arios.runner.faults import describe_fault
 from arios.runner.retention import prune_old_runs
 from arios.schema.base import now
@@ -74,25 +74,27 @@ def deliver(context: RunContext, ending: RunFinished | None) -> Delivered:
             )
         with suppress(StorageError, OSError):
             return _write_report(context)
-        # No report is better than the last run's, which a pipeline would take for this one's.
-        for name in ("report.json", "report.md", "junit.xml"):
-            with suppress(OSError):
-                (_report_dir(context) / name).unlink()
         return Delivered(build_report(context.state), None)
     finally:
         with suppress(OSError):
             context.site.files.beat()
 
 
-def _report_dir(context: RunContext) -> Path:
+def withdraw_last_report(context: RunContext) -> None:
+    if folder := _report_dir(context):
+        withdraw_verdict(folder)
+
+
+def _report_dir(context: RunContext) -> Path | None:
+    if not context.recorder.journal and not context.options.report_dir:
+        return None
     return context.site.project / (context.options.report_dir or REPORT_DIR)
 
 
 def _write_report(context: RunContext) -> Delivered:
     site, report = context.site, build_report(context.state)
-    if not context.recorder.journal and not context.options.report_dir:
+    if not (folder := _report_dir(context)):
         return Delivered(report, None)
-    folder = _report_dir(context)
     return Delivered(write_report_folder(report, site.files.folder, folder, site.supervisor.redactor), folder)
 
 

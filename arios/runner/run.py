@@ -6,7 +6,7 @@ from contextlib import suppress
 from arios.recovery.context import RunContext
 from arios.recovery.transaction import abandon_recovery, reinstall_dependencies
 from arios.reports.build import is_verified, unverified
-from arios.runner.delivery import Delivered, commit_changes, deliver, learn
+from arios.runner.delivery import Delivered, commit_changes, deliver, learn, withdraw_last_report
 from arios.runner.faults import describe_fault
 from arios.runner.session import Frontend
 from arios.runner.wiring import Wiring
@@ -26,6 +26,7 @@ class Run:
 
     def to_its_end(self) -> Delivered:
         try:
+            withdraw_last_report(self._context)
             ending = self._end_of_work()
         except Exception as fault:  # a bug or a failing disk; the run still owes its clean-up and a report
             ending = RunFinished(

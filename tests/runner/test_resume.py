@@ -61,7 +61,9 @@ def test_a_signal_during_an_attempt_restores_the_tree(project):
 
 def test_after_a_kill_only_the_step_in_flight_runs_again(project):
     plan = project.plan(f"{mark('one')}; echo kept", f"{mark('two')}; {HANG}", 'cat "$ARIOS_OUTPUTS/s1"')
+    project.arios("execute", project.plan("true", name="green.json"))
     stop_when_hung(project, signal.SIGKILL, "execute", plan)
+    assert not (project.report_dir / "report.json").exists()
     assert project.arios("runs", "list", "--json").json[0]["status"] == "interrupted"
     ran = project.arios("resume", "--json")
     assert (ran.code, project.trace(), ran.json["steps"][2]["output"].strip()) == (0, ["one", "two", "two"], "kept")
