@@ -1,5 +1,6 @@
 """Reads $ARIOS_REQUEST and prints the reply."""
 
+import gc
 import os
 import sys
 import warnings
@@ -19,6 +20,8 @@ def main() -> int:
         return 2
     # Parsing the project's Python would repeat its warnings.
     warnings.simplefilter("ignore")
+    # Syntax trees are many objects and no garbage, and the process is short.
+    gc.disable()
     sys.stdout.write(debug(request, Path.cwd()).model_dump_json(exclude_defaults=True) + "\n")
     return 0
 

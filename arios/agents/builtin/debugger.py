@@ -6,19 +6,38 @@ from pathlib import Path
 from arios.agents.builtin.case import Case
 from arios.agents.builtin.giving_up import give_up
 from arios.agents.builtin.repair import Ground, Repair, as_steps
-from arios.agents.builtin.rules import declared_fix, execute_bit, missing_file, moved_python, moved_script
+from arios.agents.builtin.rules import (
+    declared_fix,
+    execute_bit,
+    missing_file,
+    misspelt_package,
+    misspelt_python,
+    misspelt_script,
+    moved_python,
+    moved_script,
+    node_dependencies,
+    own_fix,
+    python_dependencies,
+)
 from arios.process.supervisor import Supervisor
 from arios.schema.protocol import AgentReply, AgentRequest
 
 RULES: Sequence[Callable[[Case], Iterable[Repair]]] = (
     execute_bit.repairs,
+    node_dependencies.repairs,
+    python_dependencies.repairs,
     moved_python.repairs,
     moved_script.repairs,
     missing_file.repairs,
+    misspelt_package.repairs,
+    misspelt_python.repairs,
+    misspelt_script.repairs,
     declared_fix.repairs,
+    own_fix.repairs,
 )
 # Together these keep a diagnosis short enough to come back whole in `previousAttempts`.
-_MOST_REPAIRS = 25
+_MOST_REPAIRS = 22
+_MOST_SUSPICIONS = 3
 _LONGEST_SUMMARY = 300
 
 
@@ -27,12 +46,29 @@ def debug(request: AgentRequest, project: Path) -> AgentReply:
         return AgentReply(give_up="The built-in debugger only repairs red checkpoints; choose an agent with --agent.")
     with Supervisor() as supervisor:
         case = Case(request, request.checkpoint, project, supervisor)
-        repairs = [repair for rule in RULES for repair in rule(case)]
+        repairs = _compatible(repair for rule in RULES for repair in rule(case))
         for proposal in _proposals(repairs):
             lines = [_line(repair, case) for repair in proposal]
             if not _is_spent(set(lines), case) and (steps := as_steps(proposal, case.tree)):
-                return AgentReply(diagnosis="\n".join(lines), steps=steps)
+                is_editing = any(repair.edits or repair.after for repair in proposal)
+                return AgentReply(
+                    diagnosis="\n".join(lines), steps=steps + own_fix.tidying(case) if is_editing else steps
+                )
         return give_up(case)
+
+
+def _compatible(repairs: Iterable[Repair]) -> list[Repair]:
+    """Where two rules explain the same place, the earlier one is believed."""
+    kept: dict[str, Repair] = {}
+    for repair in repairs:
+        made = {edit for other in kept.values() for edit in other.edits}
+        taken = made.difference(repair.edits)
+        moved = {path for other in kept.values() for path in other.moves}
+        clashes = any(a.path == b.path and a.start < b.end and b.start < a.end for a in repair.edits for b in taken)
+        adds_nothing = bool(repair.edits) and not repair.moves and made.issuperset(repair.edits)
+        if not clashes and not adds_nothing and not moved.intersection(repair.moves):
+            kept.setdefault(repair.summary, repair)
+    return list(kept.values())
 
 
 def _proposals(repairs: Sequence[Repair]) -> Iterator[list[Repair]]:
@@ -44,7 +80,9 @@ def _proposals(repairs: Sequence[Repair]) -> Iterator[list[Repair]]:
     yield reported
     yield [repair for repair in sure if repair.edits or repair.moves]
     yield from ([repair] for repair in reported)
-    yield from ([*reported, repair] for repair in repairs if repair.ground is Ground.SUSPECTED)
+    suspected = [repair for repair in repairs if repair.ground is Ground.SUSPECTED][:_MOST_SUSPICIONS]
+    yield from ([*sure, repair] for repair in suspected)
+    yield sure + suspected
 
 
 def _line(repair: Repair, case: Case) -> str:

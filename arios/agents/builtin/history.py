@@ -15,6 +15,7 @@ _SIMILAR = 0.5
 class History:
     def __init__(self, supervisor: Supervisor, project: Path, has_repository: bool) -> None:
         self._project = project
+        self._committed: dict[str, str] = {}
         self._git = Git(supervisor, project, settings=("core.fsmonitor=false",)) if has_repository else None
 
     @cached_property
@@ -47,8 +48,10 @@ class History:
             if new.isprintable() and os.path.isfile(self._project / new) and not os.path.lexists(self._project / old)
         }
 
-    def committed_text(self, path: str, revision: str = "HEAD") -> str:
-        return self._output("cat-file", "blob", f"{revision}:./{path}")
+    def committed_text(self, path: str) -> str:
+        if path not in self._committed:
+            self._committed[path] = self._output("cat-file", "blob", f"HEAD:./{path}")
+        return self._committed[path]
 
     def is_ignored(self, path: str) -> bool:
         return bool(self._output("check-ignore", "--", path))

@@ -1,11 +1,14 @@
 """Reads manifests leniently: a broken one is for the project's own tools to complain about."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from arios.loading.documents import read_document
+from arios.loading.documents import read_document, read_text
 from arios.schema.errors import InvalidInput
+
+NODE_SECTIONS = ("dependencies", "devDependencies")
 
 
 def read_manifest(path: Path) -> dict[str, Any]:
@@ -53,3 +56,46 @@ def workspace_members(folder: Path) -> list[Path]:
     for pattern in patterns:
         members = members - matches(pattern) if pattern.startswith("!") else members | matches(pattern)
     return sorted(member for member in members if "node_modules" not in member.relative_to(folder).parts)
+
+
+def declared_node_packages(folder: Path) -> dict[str, str]:
+    """With the versions wanted. Optional ones may rightly be absent, so they are left out."""
+    manifest = read_manifest(folder / "package.json")
+    return {name: str(wanted) for key in NODE_SECTIONS for name, wanted in table(manifest, key).items()}
+
+
+def declared_python_packages(folder: Path) -> dict[str, tuple[str, str]]:
+    """By normalised name: the requirement, and the file, extra or group that holds it."""
+    manifest = read_manifest(folder / "pyproject.toml")
+    sections = {"dependencies": table(manifest, "project").get("dependencies")}
+    sections |= {f"extra {name}": each for name, each in table(manifest, "project", "optional-dependencies").items()}
+    sections |= {"group dev": table(manifest, "tool", "uv").get("dev-dependencies")}
+    sections |= {f"group {name}": each for name, each in table(manifest, "dependency-groups").items()}
+    listed = {
+        name: [each for each in value if isinstance(each, str)]
+        for name, value in sections.items()
+        if isinstance(value, list)
+    }
+    for file in sorted(
+        {*folder.glob("*requirements*.txt"), *folder.glob("requirements/*.txt")}, key=lambda file: len(str(file))
+    ):
+        listed[f"file {file.relative_to(folder)}"] = _lines(file)
+    declared: dict[str, tuple[str, str]] = {}
+    for section, requirements in listed.items():
+        for requirement in requirements:
+            # A path to a wheel or a folder is named after its last part.
+            path = re.fullmatch(r"(?:-e\s+)?(?:\.|/|file:|\w+/)\S*?([\w.-]+?)(?:-\d[^/]*)?/?", requirement)
+            if name := path or re.match(r"([A-Za-z0-9][\w.-]*)", requirement):
+                declared.setdefault(normalised(name[1]), (requirement, section))
+    return declared
+
+
+def normalised(package: str) -> str:
+    return re.sub(r"[-_.]+", "-", package).lower()
+
+
+def _lines(file: Path) -> list[str]:
+    try:
+        return [re.sub(r"(?:^|\s)#.*|\\$", "", line).strip() for line in read_text(file).splitlines()]
+    except InvalidInput:
+        return []

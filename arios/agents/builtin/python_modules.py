@@ -40,10 +40,14 @@ class Module:
         return declared | {name for node in in_scope(self.tree) if (name := bound_name(node))}
 
     @cached_property
+    def is_dynamic(self) -> bool:
+        """It may have names that no statement shows."""
+        makes_names = re.search(r"\b(?:globals|locals|vars)\(\)(?:\[|\.update)|\bexec\(|modules\[__name__", self.text)
+        return not self.is_parsed or bool(makes_names) or "__getattr__" in self.names
+
+    @property
     def is_open(self) -> bool:
-        """It may have names that its text doesn't show."""
-        is_dynamic = re.search(r"\b(?:globals|locals|vars)\(\)|\bexec\(|sys\.modules\[__name__", self.text)
-        return not self.is_parsed or bool(is_dynamic) or bool({"__getattr__", "*"} & self.names)
+        return self.is_dynamic or "*" in self.names
 
     @cached_property
     def optional(self) -> set[ast.AST]:

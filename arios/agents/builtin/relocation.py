@@ -5,7 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from arios.agents.builtin.case import Case
-from arios.agents.builtin.spelling import near_matches
+from arios.agents.builtin.spelling import near_matches, words
+
+_READ_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Lost:
     """The paths that would satisfy it."""
     fits: Callable[[str], bool | None]
     """Whether a file offers the names that the importer takes; None if that can't be told."""
+    is_reported: bool
 
 
 def module_path(path: str) -> str:
@@ -45,8 +48,7 @@ def find(case: Case, lost: Lost, modules: Sequence[str], imported: Collection[st
             case.doubts.append(f"{lost.importer} imports {wanted}, which may be {' or '.join(candidates[:3])}.")
         if candidates:
             return candidates[0] if len(candidates) == 1 else None
-    fitting = [path for path in case.tree.within(others, 2_000_000) if path not in imported and lost.fits(path)]
-    return fitting[0] if len(fitting) == 1 else None
+    return _renamed(case, lost, [path for path in others if path not in imported and not case.tree.is_protected(path)])
 
 
 def moves_back(case: Case, demands: Mapping[str, str], pinned: Collection[str]) -> dict[str, str]:
@@ -66,6 +68,18 @@ def moves_back(case: Case, demands: Mapping[str, str], pinned: Collection[str]) 
 def listed(paths: Iterable[str]) -> str:
     first, *rest = sorted(set(paths))
     return first + (f" and {len(rest)} more" if len(rest) > 1 else f" and {rest[0]}" if rest else "")
+
+
+def _renamed(case: Case, lost: Lost, unused: list[str]) -> str | None:
+    """A file that was renamed is one that nothing imports."""
+    fits = {path: lost.fits(path) for path in case.tree.within(unused, _READ_BYTES)}
+    possible = [path for path in fits if fits[path] is not False and lost.is_reported]
+    fitting = [path for path in fits if fits[path]]
+    names = {word for place in lost.places[:1] for word in words(_stem(place))}
+    candidates = fitting or possible
+    related = [path for path in candidates if names and names <= set(words(_stem(path)))]
+    found = fitting if len(fitting) == 1 else related
+    return found[0] if len(found) == 1 else None
 
 
 def _rest_of_folder(case: Case, source: str, target: str, is_whole: bool) -> dict[str, str]:

@@ -18,7 +18,7 @@ class Ground(IntEnum):
     PROVEN = 2
     """The source shows that it is a fault, though perhaps not the one that matters."""
     SUSPECTED = 3
-    """Never proposed with another suspicion, so it is kept only if it is what helps."""
+    """Proposed only after the rest, and at first one at a time, so that it is kept only if it is what helps."""
 
 
 @dataclass(frozen=True, order=True)

@@ -69,11 +69,12 @@ def places(path: str) -> list[str]:
     return [path, *sources, *implied, *indexes] if suffix in _IMPLIED else [*implied, *indexes, path]
 
 
-def resolve(path: str, is_file: Callable[[str], bool]) -> str | None:
-    """A folder that has a package.json leads there."""
+def resolve(tree: Tree, path: str, is_file: Callable[[str], bool] | None = None) -> str | None:
+    """A folder whose package.json names an entry point leads to that package.json."""
     manifest = joined(path, "package.json")
-    found = next(filter(is_file, places(path)), None)
-    return manifest if is_file(manifest) and (not found or found.startswith(path and f"{path}/")) else found
+    found = next(filter(is_file or tree.is_file, places(path)), None)
+    is_package = bool(re.search(r'"(?:main|exports|module)"\s*:', tree.text(manifest)))
+    return manifest if is_package and (not found or found.startswith(path and f"{path}/")) else found
 
 
 def respelt(specifier: Specifier, importer: str, target: str, was: str) -> str:
@@ -112,3 +113,9 @@ def _entry_points(tree: Tree, file: str) -> Iterator[Specifier]:
         if "*" not in value and (value.startswith(".") or value not in strings(manifest.get("imports"))):
             for match in re.finditer(rf'(?<!"name")[:\[,]\s*"({re.escape(value)})"(?!\s*:)', text):
                 yield Specifier(file, match.start(1), value)
+
+
+def missing_packages(log: str) -> set[str]:
+    """The packages that a log says could not be imported."""
+    complaint = r"Cannot find (?:module|package)|(?:not|n't|Failed to) resolve(?: import)?|No such built-in module:"
+    return set(re.findall(rf"""(?:{complaint}) (?:['"](?:node:)?|node:)((?:@[\w.-]+/)?\w[\w.-]*)""", log))

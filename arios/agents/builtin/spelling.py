@@ -1,6 +1,7 @@
 """When one name is a slip of the fingers for another."""
 
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 
@@ -12,10 +13,11 @@ def near_matches(name: str, candidates: Iterable[str], most_slips: int = 2) -> l
     """The nearest candidates, if any is near. More than one means that nobody can tell."""
     by_distance: dict[int, list[str]] = {}
     for candidate in sorted(set(candidates) - {name}):
-        longest = max(len(name), len(candidate))
+        longest = max(len(name.strip("_")), len(candidate.strip("_")))
         limit = min(most_slips, 0 if longest < 3 else 1 if longest < _TWO_SLIPS_FROM else 2)
-        distance = 1 if _folded(name) == _folded(candidate) else _distance(name, candidate, limit)
-        if distance <= max(limit, _folded(name) == _folded(candidate)) and not _means_another_thing(name, candidate):
+        is_restyled = _folded(name) == _folded(candidate)
+        distance = 1 if is_restyled else _distance(name, candidate, limit)
+        if (is_restyled or distance <= limit) and not _means_another_thing(name, candidate):
             by_distance.setdefault(distance, []).append(candidate)
     return by_distance[min(by_distance)] if by_distance else []
 
@@ -30,9 +32,12 @@ def dictionary() -> frozenset[str]:
     from pydoc_data.topics import topics
 
     common = "encode decode min max get set width height row col src dst add sub push pop inc dec ceil floor"
-    return frozenset(word for word in words(" ".join([common, *topics.values()])) if len(word) > 2)
+    return frozenset(
+        word for word in words(" ".join([common, *sys.stdlib_module_names, *topics.values()])) if len(word) > 2
+    )
 
 
+@cache
 def _folded(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 

@@ -11,13 +11,15 @@ from arios.agents.builtin.repair import Ground, Repair
 from arios.schema.plan import Step
 
 _DENIED = re.compile(r"permission denied|EACCES|not executable", re.IGNORECASE)
-_PATH = re.compile(r"""'([^']+)'|"([^"]+)"|(?:^|(?<=: )|(?<=spawn )|(?<=spawnSync ))([^:]+?)(?=:| EACCES|$)""")
+_PATH = re.compile(r"""'([^']+)'|"([^"]+)"|(?:^|(?<=: ))([^:]+?)(?=:| EACCES|$)""")
+# What a shell or Node puts before the path: the script that was being read, or the call.
+_SPEAKER = re.compile(r"(?<!\S)[^\s:]+:(?: line)? ?\d+:? |\bspawn(?:Sync)? ")
 _PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")
 _MOST_LINES = 100
 
 
 def repairs(case: Case) -> Iterator[Repair]:
-    lines = [line for line in case.evidence.splitlines() if _DENIED.search(line)][:_MOST_LINES]
+    lines = [_SPEAKER.sub(": ", line) for line in case.evidence.splitlines() if _DENIED.search(line)][:_MOST_LINES]
     named = [*_named_programs(case, lines), *_asserted_programs(case)]
     is_denied = bool(named or lines) or any(check.result.exit_code == 126 for check in case.failed)
     called = [path for path in _called_programs(case) if _lacks_bit(case, path)]
@@ -47,9 +49,7 @@ def _named_programs(case: Case, lines: list[str]) -> Iterator[str]:
         # A program may have changed its folder before the call.
         ending = "/" + re.sub(r"^(?:\.\.?/)+", "", name)
         paths = paths or [path for path in case.tree.files if f"/{path}".endswith(ending)]
-        # The shell starts its complaint with the name of the script that it was reading.
-        if not all(re.match(rf"{re.escape(name)}: (?:line )?\d+: ", line) for line in lines if name in line):
-            yield from (path for path in paths if _is_program(case, path))
+        yield from (path for path in paths if _is_program(case, path))
 
 
 def _asserted_programs(case: Case) -> Iterator[str]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 
 from arios.agents.builtin.case import Case
+from arios.agents.builtin.manifests import declared_python_packages, normalised
 from arios.agents.builtin.python_imports import Import, imports_of, rewritten
 from arios.agents.builtin.python_modules import Modules, modules_of, places
 from arios.agents.builtin.relocation import Lost, find, listed, module_path, moves_back
@@ -26,7 +27,7 @@ def repairs(case: Case) -> Iterator[Repair]:
     sound = {each: target for each in everything if (target := modules.resolve(each.file, each.level, each.name))}
     broken = [each for each in everything if each not in sound and _is_lost(case, modules, each, missing)]
     broken.sort(key=lambda each: not _is_reported(each, missing))
-    found = _locate(case, modules, broken[:_MOST_LOST], set(sound.values()))
+    found = _locate(case, modules, broken[:_MOST_LOST], set(sound.values()), missing)
 
     fixed = {each for each in everything if not each.node or tree.is_protected(each.file)}
     demands = {found[each]: _expected(case, modules, each, found[each]) for each in found if each in fixed}
@@ -91,16 +92,13 @@ def _is_lost(case: Case, modules: Modules, each: Import, missing: set[str]) -> b
 
 
 def _is_declared(case: Case, package: str) -> bool:
-    manifests = [
-        path for path in case.tree.files if re.fullmatch(r"pyproject\.toml|setup\.\w+|requirements.*\.txt", path)
-    ]
-    pattern = (
-        rf"""(?im)^(?!name\b)(?:.*["'])?(?:py|python-)?{package.replace("_", "[-_]")}\s*(?:[=<>~!\[;]|["'],|["']\]|$)"""
-    )
-    return any(re.search(pattern, case.tree.text(path)) for path in manifests)
+    name = normalised(package)
+    return bool({name, f"py{name}", f"python-{name}"} & declared_python_packages(case.project).keys())
 
 
-def _locate(case: Case, modules: Modules, broken: list[Import], imported: set[str]) -> dict[Import, str]:
+def _locate(
+    case: Case, modules: Modules, broken: list[Import], imported: set[str], missing: set[str]
+) -> dict[Import, str]:
     found = {}
     for each in broken:
         stems = _likeliest_first(case, modules.stems(each.file, each.level, each.name))
@@ -123,7 +121,8 @@ def _locate(case: Case, modules: Modules, broken: list[Import], imported: set[st
                 )
             return True if offered == each.taken else None if offered or module.is_open else False
 
-        if target := find(case, Lost(each.file or "A command", wanted, fits), modules.paths, imported):
+        is_reported = _is_reported(each, missing)
+        if target := find(case, Lost(each.file or "A command", wanted, fits, is_reported), modules.paths, imported):
             found[each] = target
     # The relative imports of a file that has itself moved are still written from its old folder.
     former = {target: _expected(case, modules, each, target) for each, target in found.items()}

@@ -23,12 +23,12 @@ def repairs(case: Case) -> Iterator[Repair]:
     files = tree.within(tree.sources((*modules.IMPORTERS, "package.json")))
     everything = [specifier for file in files for specifier in modules.specifiers(tree, file, aliases)]
     everything += _started_by_commands(case)
-    resolved = {path: modules.resolve(path, tree.is_file) for path in {specifier.path() for specifier in everything}}
+    resolved = {path: modules.resolve(tree, path) for path in {specifier.path() for specifier in everything}}
     sound = {specifier: target for specifier in everything if (target := resolved[specifier.path()])}
     broken = [specifier for specifier in everything if specifier not in sound]
     complaints = "\n".join(line for line in case.evidence.splitlines() if _UNRESOLVED.search(line))
     broken.sort(key=lambda specifier: not _is_reported(specifier, complaints))
-    found = _locate(case, broken[:_MOST_LOST], set(sound.values()), complaints)
+    found = _locate(case, broken[:_MOST_LOST], sound, complaints)
 
     fixed = {specifier for specifier in everything if _is_fixed(case, specifier)}
     demands = {found[each]: _expected(case, each, found[each]) for each in found if each in fixed}
@@ -70,20 +70,18 @@ def _is_reported(specifier: Specifier, complaints: str) -> bool:
     return f"'{specifier.text}'" in complaints.replace('"', "'") or f"/{specifier.path()}" in complaints
 
 
-def _locate(case: Case, broken: list[Specifier], imported: set[str], complaints: str) -> dict[Specifier, str]:
-    tree, found = case.tree, {}
+def _locate(
+    case: Case, broken: list[Specifier], sound: Mapping[Specifier, str], complaints: str
+) -> dict[Specifier, str]:
+    tree, found, imported = case.tree, {}, set(sound.values())
     for specifier in broken:
         path = specifier.path()
         places = modules.places(path)
         is_renamed = any(place in case.history.renames for place in places)
         # Tests hold broken imports on purpose, and a manifest may name what isn't shipped.
         is_optional = _is_fixed(case, specifier) or specifier.file.endswith("package.json")
-        if (
-            is_optional
-            and not _is_reported(specifier, complaints)
-            and not is_renamed
-            and not _is_main(specifier, complaints)
-        ):
+        is_reported = _is_reported(specifier, complaints) or _is_main(specifier, complaints)
+        if is_optional and not is_reported and not is_renamed:
             continue
         if not is_renamed and not is_outside(path) and (BUILT.search(f"{path}/") or case.history.is_ignored(places[0])):
             continue
@@ -92,7 +90,11 @@ def _locate(case: Case, broken: list[Specifier], imported: set[str], complaints:
         candidates = [
             file for file in tree.sources(kinds if suffix else (*kinds, ".json")) if not file.endswith(".d.ts")
         ]
-        lost = Lost(specifier.file or "A command", places, _offers(case, modules.names_taken(tree, specifier)))
+        names = modules.names_taken(tree, specifier)
+        if specifier.file.endswith("package.json"):
+            users = [user for user, target in sound.items() if target == specifier.file]
+            names = {name for user in users for name in modules.names_taken(tree, user)}
+        lost = Lost(specifier.file or "A command", places, _offers(case, names), is_reported)
         if target := find(case, lost, candidates, imported):
             found[specifier] = target
     # The imports of a file that has itself moved are still written from its old folder.
@@ -101,7 +103,7 @@ def _locate(case: Case, broken: list[Specifier], imported: set[str], complaints:
     for specifier in (specifier for specifier in broken if specifier.file in former):
         path = specifier.path(former[specifier.file])
         renamed = (case.history.renames.get(place) for place in modules.places(path))
-        if target := modules.resolve(path, tree.is_file) or next(filter(None, renamed), None):
+        if target := modules.resolve(tree, path) or next(filter(None, renamed), None):
             found[specifier] = target
     return found
 
@@ -117,7 +119,8 @@ def _offers(case: Case, names: set[str]) -> Callable[[str], bool | None]:
         if not names or re.search(r"export \*|\.\.\.require|exports = require", text):
             return None
         offered = {name for name in names if re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text)}
-        return "export" in text if offered == names else None if offered else False
+        is_module = "export" in text or path.endswith(".json")
+        return is_module if offered == names else None if offered else False
 
     return fits
 
@@ -137,10 +140,14 @@ def _edit(case: Case, specifier: Specifier, target: str, moves: Mapping[str, str
     def will_exist(path: str) -> bool:
         return path in moves.values() or (path not in moves and case.tree.is_file(path))
 
-    if specifier.file not in moves and target not in moves and modules.resolve(specifier.path(), will_exist) == target:
+    if (
+        specifier.file not in moves
+        and target not in moves
+        and modules.resolve(case.tree, specifier.path(), will_exist) == target
+    ):
         return None
     importer, was, target = moves.get(specifier.file, specifier.file), target, moves.get(target, target)
-    if modules.resolve(specifier.path(importer), will_exist) == target:
+    if modules.resolve(case.tree, specifier.path(importer), will_exist) == target:
         return None
     if target.endswith("package.json") and not re.search(r"package(?:\.json)?$", specifier.text):
         text = posixpath.relpath(posixpath.dirname(target) or ".", posixpath.dirname(importer) or ".")
