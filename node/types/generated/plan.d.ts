@@ -1,0 +1,477 @@
+// Generated from `arios schema plan` by `npm run types`. Don't edit.
+
+/**
+ * Phases of steps, each verified against checkpoints. Top-level `steps` and `checkpoint` mean one phase.
+ */
+export interface Plan {
+  /**
+   * For agent steps and debugging.
+   */
+  agent?: string;
+  agents?: {
+    [k: string]: AgentConfig;
+  };
+  recovery?: RecoverySettings;
+  policy?: ExecutionPolicy;
+  budget?: Budget;
+  retention?: Retention;
+  name?: string | number;
+  description?: string | null;
+  /**
+   * The task, where the command line gives none.
+   */
+  task?: string | null;
+  /**
+   * Defaults for `--var`.
+   */
+  vars?: {
+    [k: string]: string | number | boolean;
+  };
+  phases?: Phase[];
+  /**
+   * Set by the PLAN.md importer.
+   */
+  parts?: PlanPart[];
+  /**
+   * What loading noticed; set by arios.
+   */
+  warnings?: string[];
+  /**
+   * For editors; arios skips it.
+   */
+  $schema?: string;
+  steps?: Step[];
+  /**
+   * A name, an inline table, or a list of them.
+   */
+  checkpoint?: string | CheckpointConfig | (string | CheckpointConfig)[];
+  /**
+   * With false, a red checkpoint is never repaired.
+   */
+  recover?: boolean;
+}
+/**
+ * A named agent. With neither `use` nor `command` it is a role, played by the run's agent.
+ */
+export interface AgentConfig {
+  /**
+   * A preset, or another named agent.
+   */
+  use?: string | null;
+  /**
+   * Any program that speaks the agent protocol.
+   */
+  command?: string | null;
+  model?: string | null;
+  args?: string | string[];
+  env?: {
+    [k: string]: string | number | boolean;
+  };
+  /**
+   * A template put before every request.
+   */
+  prompt?: string | null;
+  /**
+   * By default 20 minutes.
+   */
+  timeout?: (string | number) | null;
+  read_only?: boolean;
+  readOnly?: boolean;
+}
+export interface RecoverySettings {
+  /**
+   * Per checkpoint. With 0, arios triages, learns and stops.
+   */
+  max_attempts?: number;
+  /**
+   * Per checkpoint. With 0, arios triages, learns and stops.
+   */
+  maxAttempts?: number;
+  /**
+   * A ladder of debug agents; by default the run's agent.
+   */
+  agent?: string | string[];
+  /**
+   * Unchanged reruns that tell a flake from a fault.
+   */
+  reruns?: number;
+  /**
+   * Replay fixes that were verified for the same failure.
+   */
+  memory?: boolean;
+  /**
+   * Starts the message of `--commit`.
+   */
+  commit_prefix?: string;
+  /**
+   * Starts the message of `--commit`.
+   */
+  commitPrefix?: string;
+}
+/**
+ * How the executor treats a failing step. By default it neither retries nor rolls back.
+ */
+export interface ExecutionPolicy {
+  max_retries_per_step?: number;
+  maxRetriesPerStep?: number;
+  retry_delay_seconds?: number;
+  retryDelaySeconds?: number;
+  /**
+   * Each delay is this many times the last.
+   */
+  retry_backoff?: number;
+  /**
+   * Each delay is this many times the last.
+   */
+  retryBackoff?: number;
+  rollback_on_failure?: boolean;
+  rollbackOnFailure?: boolean;
+}
+/**
+ * Limits for the whole run.
+ */
+export interface Budget {
+  /**
+   * Debug attempts and `on_failure` loops together.
+   */
+  max_recoveries?: number;
+  /**
+   * Debug attempts and `on_failure` loops together.
+   */
+  maxRecoveries?: number;
+  /**
+   * Active time; it stops work in flight.
+   */
+  max_time?: (string | number) | null;
+  /**
+   * Active time; it stops work in flight.
+   */
+  maxTime?: (string | number) | null;
+  /**
+   * As agents report it.
+   */
+  max_cost_usd?: number | null;
+  /**
+   * As agents report it.
+   */
+  maxCostUsd?: number | null;
+}
+export interface Retention {
+  /**
+   * How many ended runs keep their logs and snapshots; 0 keeps all.
+   */
+  keep_runs?: number;
+  /**
+   * How many ended runs keep their logs and snapshots; 0 keeps all.
+   */
+  keepRuns?: number;
+}
+export interface Phase {
+  /**
+   * By default phase-N.
+   */
+  id?: string | number;
+  description?: string | null;
+  steps?: Step[];
+  /**
+   * A name, an inline table, or a list of them.
+   */
+  checkpoint?: string | CheckpointConfig | (string | CheckpointConfig)[];
+  /**
+   * With false, a red checkpoint is never repaired.
+   */
+  recover?: boolean;
+  /**
+   * Claims that no check covers, listed in the report.
+   */
+  unverified?: string[];
+}
+/**
+ * One of `run`; `agent` with `input`; `tool` with `operation`; or `approve`.
+ */
+export interface Step {
+  /**
+   * By default step-N, N being its position in the plan.
+   */
+  id?: string | number;
+  description?: string | null;
+  run?: string | null | boolean;
+  /**
+   * A preset, a named agent, or "default" for the run's agent.
+   */
+  agent?: string | null;
+  /**
+   * A template: what the agent is asked.
+   */
+  input?: string | null;
+  tool?: string | null;
+  operation?: string | null;
+  arguments?: {
+    [k: string]: unknown;
+  };
+  /**
+   * A question for a person.
+   */
+  approve?: string | null;
+  /**
+   * A look-and-confirm approval, which `--defer-approvals` may delay.
+   */
+  deferrable?: boolean;
+  /**
+   * The approval is a decision, answered in words.
+   */
+  asks_for_text?: boolean;
+  /**
+   * The approval is a decision, answered in words.
+   */
+  asksForText?: boolean;
+  timeout?: (string | number) | null;
+  cwd?: string | null;
+  env?: {
+    [k: string]: string | number | boolean;
+  };
+  /**
+   * Overrides the policy's `max_retries_per_step`.
+   */
+  retries?: number | null;
+  /**
+   * Retry only after these exit codes.
+   */
+  retry_on_exit?: number | number[];
+  /**
+   * Retry only after these exit codes.
+   */
+  retryOnExit?: number | number[];
+  undo?: string | null | boolean;
+  /**
+   * A marker that must start a line of the output.
+   */
+  expects?: string | null | number;
+  on_failure?: OnFailure | null;
+  onFailure?: OnFailure | null;
+  /**
+   * The knowledge item that this step came from.
+   */
+  kb_source?: string | null;
+  /**
+   * The knowledge item that this step came from.
+   */
+  kbSource?: string | null;
+  /**
+   * Runs after a failure or signal too.
+   */
+  always?: boolean;
+  /**
+   * Its daemons live until the run ends.
+   */
+  keep_running?: boolean;
+  /**
+   * Its daemons live until the run ends.
+   */
+  keepRunning?: boolean;
+  /**
+   * With false, resume asks before running it a second time.
+   */
+  rerun?: boolean;
+  /**
+   * Globs of existing tests and configuration that it may change.
+   */
+  may_edit?: string | string[];
+  /**
+   * Globs of existing tests and configuration that it may change.
+   */
+  mayEdit?: string | string[];
+  pty?: boolean;
+  answers?: Answer[];
+  /**
+   * The file that the step came from; set by arios.
+   */
+  source?: string | null;
+}
+/**
+ * What happens once a step's retries are spent.
+ */
+export interface OnFailure {
+  action?: "stop" | "retry" | "loop_back" | "escalate" | "llm_decide";
+  /**
+   * The earlier step that `loop_back` returns to.
+   */
+  to_step?: string | null | number;
+  /**
+   * The earlier step that `loop_back` returns to.
+   */
+  toStep?: string | null | number;
+  /**
+   * An agent, or "human".
+   */
+  escalate_to?: string | null;
+  /**
+   * An agent, or "human".
+   */
+  escalateTo?: string | null;
+  max_loops?: number;
+  maxLoops?: number;
+  feedback_template?: string | null;
+  feedbackTemplate?: string | null;
+  use_llm_analysis?: boolean;
+  useLlmAnalysis?: boolean;
+}
+export interface Answer {
+  expect: string;
+  send: string | number | boolean;
+}
+/**
+ * Commands and checks, run in the order setup, build, lint, start, test, then `checks`.
+ */
+export interface CheckpointConfig {
+  name?: string | null | number;
+  description?: string | null;
+  /**
+   * Runs first, and again when a manifest changes.
+   */
+  setup_command?: string | null;
+  /**
+   * Runs first, and again when a manifest changes.
+   */
+  setupCommand?: string | null;
+  build_command?: string | null;
+  buildCommand?: string | null;
+  lint_command?: string | null;
+  lintCommand?: string | null;
+  /**
+   * Starts the app, which stays up for the checks.
+   */
+  start_command?: string | null;
+  /**
+   * Starts the app, which stays up for the checks.
+   */
+  startCommand?: string | null;
+  start_ready_pattern?: string | null;
+  startReadyPattern?: string | null;
+  start_ready_url?: string | null;
+  startReadyUrl?: string | null;
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  start_ready_status?: number | number[];
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  startReadyStatus?: number | number[];
+  start_ready_port?: number | null;
+  startReadyPort?: number | null;
+  /**
+   * A bare number is milliseconds.
+   */
+  start_timeout?: string | number;
+  /**
+   * A bare number is milliseconds.
+   */
+  startTimeout?: string | number;
+  test_command?: string | null;
+  testCommand?: string | null;
+  /**
+   * A bare number is milliseconds.
+   */
+  test_timeout?: string | number;
+  /**
+   * A bare number is milliseconds.
+   */
+  testTimeout?: string | number;
+  /**
+   * For every other command.
+   */
+  timeout?: string | number;
+  /**
+   * Globs of the JUnit XML files that the tests write.
+   */
+  junit?: string | string[];
+  /**
+   * Globs of paths that no repair may touch.
+   */
+  protect?: string | string[];
+  /**
+   * Globs of tests or configuration that a repair may edit.
+   */
+  unprotect?: string | string[];
+  allow_no_tests?: boolean;
+  allowNoTests?: boolean;
+  cwd?: string | null;
+  env?: {
+    [k: string]: string | number | boolean;
+  };
+  checks?: Check[];
+}
+/**
+ * One of `run`, `file` or `url`.
+ */
+export interface Check {
+  name?: string | null | number;
+  /**
+   * A command that must exit 0.
+   */
+  run?: string | null | boolean;
+  /**
+   * A path that must exist.
+   */
+  file?: string | null;
+  /**
+   * An address that must answer a GET.
+   */
+  url?: string | null;
+  /**
+   * A known remedy, for the built-in debugger.
+   */
+  fix?: string | null;
+  /**
+   * With false, the file must be absent.
+   */
+  exists?: boolean;
+  /**
+   * Text that the file, response or output must hold.
+   */
+  contains?: string | string[] | number;
+  /**
+   * A regular expression that must match somewhere.
+   */
+  matches?: string | null;
+  min_lines?: number | null;
+  minLines?: number | null;
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  status?: number | number[];
+  /**
+   * Keep trying this long.
+   */
+  wait?: string | number;
+  timeout?: (string | number) | null;
+  cwd?: string | null;
+  env?: {
+    [k: string]: string | number | boolean;
+  };
+}
+/**
+ * One PLAN.md file among those that a plan was imported from.
+ */
+export interface PlanPart {
+  id: string | number;
+  source: string;
+  wave: number;
+  /**
+   * The phases that hold its tasks and `must_haves`.
+   */
+  phases: string[];
+  /**
+   * The phase that verifies `default` after its wave.
+   */
+  wave_phase?: string | null;
+  /**
+   * The phase that verifies `default` after its wave.
+   */
+  wavePhase?: string | null;
+  /**
+   * Its SUMMARY.md; set only when a folder was loaded.
+   */
+  summary?: string | null;
+}

@@ -1,0 +1,246 @@
+// Generated from `arios schema report` by `npm run types`. Don't edit.
+
+export interface Report {
+  schemaVersion: number;
+  /**
+   * Null when nothing ran.
+   */
+  runId: string | null;
+  command: string;
+  /**
+   * Of the plan or checkpoint.
+   */
+  name: string;
+  task: string | null;
+  /**
+   * The project, relative to its repository.
+   */
+  projectDir: string;
+  status: "passed" | "recovered" | "flaky" | "failed" | "invalid" | "blocked" | "error" | "interrupted" | "running";
+  reason:
+    | (
+        | "check_failed"
+        | "step_failed"
+        | "exhausted"
+        | "stuck"
+        | "gave_up"
+        | "budget"
+        | "flaky"
+        | "unverified"
+        | "invalid_input"
+        | "approval"
+        | "agent_unavailable"
+        | "locked"
+        | "tree_changed"
+        | "internal"
+        | "signal"
+      )
+    | null;
+  /**
+   * Null while the run is in progress.
+   */
+  exitCode: number | null;
+  verified: boolean;
+  unverified: string[];
+  errors: string[];
+  warnings: string[];
+  startedAt: string | null;
+  finishedAt: string | null;
+  /**
+   * What a run in progress is doing.
+   */
+  activity: string | null;
+  steps: StepResult[];
+  loopCounts: {
+    [k: string]: number;
+  };
+  feedbackHistory: Feedback[];
+  rollbackAttempted: boolean;
+  rollbackSuccess: boolean | null;
+  rollbackSteps: RollbackStep[];
+  /**
+   * What restoring the tree took away.
+   */
+  discardedPatches: string[];
+  checkpoints: CheckpointResult[];
+  recommendations: string[];
+  learned: string[];
+  /**
+   * The commit that `--commit` made.
+   */
+  commit: string | null;
+  usage: Usage;
+}
+export interface StepResult {
+  id: string;
+  phase: string;
+  status: "passed" | "failed" | "skipped" | "pending" | "interrupted" | "running";
+  retriesAttempted: number;
+  output: string;
+  error: string | null;
+  tries: StepTry[];
+  /**
+   * Read from the output of a failed step.
+   */
+  failures: Failure[];
+}
+export interface StepTry {
+  exitCode: number | null;
+  startedAt: string;
+  finishedAt: string | null;
+  log: string | null;
+  passed: boolean;
+  agent: string | null;
+  error: string | null;
+}
+export interface Failure {
+  check: string | null;
+  category:
+    | "test_failure"
+    | "syntax_error"
+    | "type_error"
+    | "lint"
+    | "build_error"
+    | "missing_dependency"
+    | "command_not_found"
+    | "permission"
+    | "port_in_use"
+    | "runtime_error"
+    | "config_error"
+    | "timeout"
+    | "not_ready"
+    | "missing_output"
+    | "unknown";
+  message: string;
+  /**
+   * Relative to the project.
+   */
+  file: string | null;
+  line: number | null;
+  test: string | null;
+  severity: "error" | "warning";
+  /**
+   * The program whose output this was read from.
+   */
+  tool: string | null;
+}
+/**
+ * One `on_failure` jump.
+ */
+export interface Feedback {
+  stepId: string;
+  action: "retry" | "loop_back" | "escalate";
+  toStep: string;
+  loop: number;
+  feedback: string;
+  /**
+   * Who takes over, after `escalate`.
+   */
+  agent: string | null;
+  /**
+   * Set when an agent chose the action.
+   */
+  reasoning: string | null;
+  at: string;
+}
+export interface RollbackStep {
+  stepId: string;
+  tool: string;
+  operation: string;
+  status: "undone" | "failed" | "skipped";
+  success: boolean;
+  error: string | null;
+  startedAt: string;
+  finishedAt: string;
+}
+export interface CheckpointResult {
+  name: string;
+  phase: string | null;
+  passed: boolean;
+  flaky: boolean;
+  appRuns: boolean;
+  testsPass: boolean;
+  output: string;
+  errors: string[];
+  checks: CheckResult[];
+  failures: Failure[];
+  recovery: RecoveryResult | null;
+  startedAt: string | null;
+  finishedAt: string | null;
+}
+export interface CheckResult {
+  name: string;
+  status: "passed" | "failed" | "skipped";
+  exitCode: number | null;
+  /**
+   * Relative to the report folder.
+   */
+  log: string | null;
+  tests: TestTotals | null;
+  command: string | null;
+  /**
+   * The tail of a failed check's output.
+   */
+  output: string;
+  error: string | null;
+  durationSeconds: number;
+  runner: string | null;
+  /**
+   * It failed before it could judge: a build, start, import or collection.
+   */
+  blocked: boolean;
+}
+export interface TestTotals {
+  passed: number;
+  failed: number;
+  skipped: number;
+}
+export interface RecoveryResult {
+  fixed: boolean;
+  finalDiagnostic: string;
+  attempts: RecoveryAttempt[];
+  /**
+   * What was wrong when recovery began.
+   */
+  failures: Failure[];
+  /**
+   * The verified fix, whole.
+   */
+  patchPath: string | null;
+}
+export interface RecoveryAttempt {
+  /**
+   * From 1; a replay from memory is 0.
+   */
+  attempt: number;
+  agent: string;
+  diagnosis: string;
+  debugPlanPath: string | null;
+  patchPath: string | null;
+  result: "fixed" | "failed";
+  outcome:
+    "fixed" | "progress" | "no_progress" | "rejected" | "plan_failed" | "agent_error" | "gave_up" | "interrupted";
+  /**
+   * Each is "rule: what broke it".
+   */
+  violations: string[];
+  /**
+   * Why the attempt ended as it did.
+   */
+  detail: string;
+  changedFiles: string[];
+  /**
+   * False when redaction altered the report's copy of the patch.
+   */
+  patchReplayable: boolean;
+  log: string | null;
+  costUsd: number | null;
+  startedAt: string | null;
+  finishedAt: string | null;
+}
+export interface Usage {
+  agentCalls: number;
+  costUsd: number | null;
+  inputTokens: number | null;
+  outputTokens: number | null;
+}

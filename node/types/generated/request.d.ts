@@ -1,0 +1,322 @@
+// Generated from `arios schema request` by `npm run types`. Don't edit.
+
+export interface AgentRequest {
+  protocol: 1;
+  kind: "debug" | "step" | "decide" | "plan";
+  prompt: string;
+  stepId: string | null;
+  attempt: number;
+  maxAttempts: number;
+  /**
+   * The red result to repair.
+   */
+  checkpoint: CheckpointResult | null;
+  checkpointConfig: CheckpointConfig | null;
+  previousAttempts: PreviousAttempt[];
+  /**
+   * Paths and globs that the guard won't let a repair touch.
+   */
+  protected: string[];
+  learnings: Learning[];
+  /**
+   * The folder that the `log` paths are relative to.
+   */
+  logDir: string | null;
+}
+export interface CheckpointResult {
+  name: string;
+  phase: string | null;
+  passed: boolean;
+  flaky: boolean;
+  appRuns: boolean;
+  testsPass: boolean;
+  output: string;
+  errors: string[];
+  checks: CheckResult[];
+  failures: Failure[];
+  recovery: RecoveryResult | null;
+  startedAt: string | null;
+  finishedAt: string | null;
+}
+export interface CheckResult {
+  name: string;
+  status: "passed" | "failed" | "skipped";
+  exitCode: number | null;
+  /**
+   * Relative to the report folder.
+   */
+  log: string | null;
+  tests: TestTotals | null;
+  command: string | null;
+  /**
+   * The tail of a failed check's output.
+   */
+  output: string;
+  error: string | null;
+  durationSeconds: number;
+  runner: string | null;
+  /**
+   * It failed before it could judge: a build, start, import or collection.
+   */
+  blocked: boolean;
+}
+export interface TestTotals {
+  passed: number;
+  failed: number;
+  skipped: number;
+}
+export interface Failure {
+  check: string | null;
+  category:
+    | "test_failure"
+    | "syntax_error"
+    | "type_error"
+    | "lint"
+    | "build_error"
+    | "missing_dependency"
+    | "command_not_found"
+    | "permission"
+    | "port_in_use"
+    | "runtime_error"
+    | "config_error"
+    | "timeout"
+    | "not_ready"
+    | "missing_output"
+    | "unknown";
+  message: string;
+  /**
+   * Relative to the project.
+   */
+  file: string | null;
+  line: number | null;
+  test: string | null;
+  severity: "error" | "warning";
+  /**
+   * The program whose output this was read from.
+   */
+  tool: string | null;
+}
+export interface RecoveryResult {
+  fixed: boolean;
+  finalDiagnostic: string;
+  attempts: RecoveryAttempt[];
+  /**
+   * What was wrong when recovery began.
+   */
+  failures: Failure[];
+  /**
+   * The verified fix, whole.
+   */
+  patchPath: string | null;
+}
+export interface RecoveryAttempt {
+  /**
+   * From 1; a replay from memory is 0.
+   */
+  attempt: number;
+  agent: string;
+  diagnosis: string;
+  debugPlanPath: string | null;
+  patchPath: string | null;
+  result: "fixed" | "failed";
+  outcome:
+    "fixed" | "progress" | "no_progress" | "rejected" | "plan_failed" | "agent_error" | "gave_up" | "interrupted";
+  /**
+   * Each is "rule: what broke it".
+   */
+  violations: string[];
+  /**
+   * Why the attempt ended as it did.
+   */
+  detail: string;
+  changedFiles: string[];
+  /**
+   * False when redaction altered the report's copy of the patch.
+   */
+  patchReplayable: boolean;
+  log: string | null;
+  costUsd: number | null;
+  startedAt: string | null;
+  finishedAt: string | null;
+}
+/**
+ * Commands and checks, run in the order setup, build, lint, start, test, then `checks`.
+ */
+export interface CheckpointConfig {
+  name?: string | null;
+  description?: string | null;
+  /**
+   * Runs first, and again when a manifest changes.
+   */
+  setup_command?: string | null;
+  /**
+   * Runs first, and again when a manifest changes.
+   */
+  setupCommand?: string | null;
+  build_command?: string | null;
+  buildCommand?: string | null;
+  lint_command?: string | null;
+  lintCommand?: string | null;
+  /**
+   * Starts the app, which stays up for the checks.
+   */
+  start_command?: string | null;
+  /**
+   * Starts the app, which stays up for the checks.
+   */
+  startCommand?: string | null;
+  start_ready_pattern?: string | null;
+  startReadyPattern?: string | null;
+  start_ready_url?: string | null;
+  startReadyUrl?: string | null;
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  start_ready_status?: number[];
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  startReadyStatus?: number[];
+  start_ready_port?: number | null;
+  startReadyPort?: number | null;
+  /**
+   * A bare number is milliseconds.
+   */
+  start_timeout?: string | number;
+  /**
+   * A bare number is milliseconds.
+   */
+  startTimeout?: string | number;
+  test_command?: string | null;
+  testCommand?: string | null;
+  /**
+   * A bare number is milliseconds.
+   */
+  test_timeout?: string | number;
+  /**
+   * A bare number is milliseconds.
+   */
+  testTimeout?: string | number;
+  /**
+   * For every other command.
+   */
+  timeout?: string | number;
+  /**
+   * Globs of the JUnit XML files that the tests write.
+   */
+  junit?: string[];
+  /**
+   * Globs of paths that no repair may touch.
+   */
+  protect?: string[];
+  /**
+   * Globs of tests or configuration that a repair may edit.
+   */
+  unprotect?: string[];
+  allow_no_tests?: boolean;
+  allowNoTests?: boolean;
+  cwd?: string | null;
+  env?: {
+    [k: string]: string;
+  };
+  checks?: Check[];
+}
+/**
+ * One of `run`, `file` or `url`.
+ */
+export interface Check {
+  name?: string | null;
+  /**
+   * A command that must exit 0.
+   */
+  run?: string | null;
+  /**
+   * A path that must exist.
+   */
+  file?: string | null;
+  /**
+   * An address that must answer a GET.
+   */
+  url?: string | null;
+  /**
+   * A known remedy, for the built-in debugger.
+   */
+  fix?: string | null;
+  /**
+   * With false, the file must be absent.
+   */
+  exists?: boolean;
+  /**
+   * Text that the file, response or output must hold.
+   */
+  contains?: string[];
+  /**
+   * A regular expression that must match somewhere.
+   */
+  matches?: string | null;
+  min_lines?: number | null;
+  minLines?: number | null;
+  /**
+   * Accepted HTTP statuses; by default 2xx and 3xx.
+   */
+  status?: number[];
+  /**
+   * Keep trying this long.
+   */
+  wait?: string | number;
+  timeout?: (string | number) | null;
+  cwd?: string | null;
+  env?: {
+    [k: string]: string;
+  };
+}
+export interface PreviousAttempt {
+  /**
+   * From 1; a replay from memory is 0.
+   */
+  attempt: number;
+  agent: string;
+  diagnosis: string;
+  debugPlanPath: string | null;
+  patchPath: string | null;
+  result: "fixed" | "failed";
+  outcome:
+    "fixed" | "progress" | "no_progress" | "rejected" | "plan_failed" | "agent_error" | "gave_up" | "interrupted";
+  /**
+   * Each is "rule: what broke it".
+   */
+  violations: string[];
+  /**
+   * Why the attempt ended as it did.
+   */
+  detail: string;
+  changedFiles: string[];
+  /**
+   * False when redaction altered the report's copy of the patch.
+   */
+  patchReplayable: boolean;
+  log: string | null;
+  costUsd: number | null;
+  startedAt: string | null;
+  finishedAt: string | null;
+  /**
+   * What it changed, cut to a readable length.
+   */
+  patch: string;
+  /**
+   * The commands that its debug plan ran.
+   */
+  commands: string[];
+  /**
+   * Remembered from another run with the same failure.
+   */
+  earlierRun: boolean;
+}
+/**
+ * A knowledge item, as prompts carry it.
+ */
+export interface Learning {
+  knowledgeId: string;
+  text: string;
+  trustScore: number;
+}

@@ -1,0 +1,131 @@
+import type { CheckpointConfig, Plan } from "./generated/plan.js";
+import type { AgentReply } from "./generated/reply.js";
+import type {
+  CheckpointResult,
+  Failure,
+  RecoveryAttempt,
+  RecoveryResult,
+  Report as AnyReport,
+} from "./generated/report.js";
+import type { AgentRequest } from "./generated/request.js";
+
+export type { Check, CheckpointConfig, ExecutionPolicy, Phase, Plan, Step } from "./generated/plan.js";
+export type { AgentReply, Step as ReplyStep } from "./generated/reply.js";
+export type {
+  CheckpointResult,
+  CheckResult,
+  Failure,
+  RecoveryAttempt,
+  RecoveryResult,
+  StepResult,
+} from "./generated/report.js";
+export type { AgentRequest, PreviousAttempt } from "./generated/request.js";
+
+/** The report of a run that has ended. */
+export interface Report extends AnyReport {
+  exitCode: number;
+}
+
+/** A config object, the name of a file in checkpoints/, or a path from the project. */
+export type CheckpointSource =
+  (Omit<CheckpointConfig, "startReadyPattern"> & { startReadyPattern?: string | RegExp | null }) | string | URL;
+
+export interface CallOptions {
+  /** Where the report goes, from the project. By default .arios/report. */
+  reportDir?: string | URL;
+  /** Stops the run. The promise rejects with an `AbortError` once arios has cleaned up. */
+  signal?: AbortSignal;
+  /** Gets what the command would print, as it comes. If it throws, the run stops and rejects with that error. */
+  onProgress?: (text: string) => void;
+}
+
+export interface VerifyOptions extends CallOptions {
+  /** Run just these checks. */
+  only?: string | readonly string[];
+}
+
+export interface RepairOptions extends CallOptions {
+  /** A preset or named agent, or a ladder of them. */
+  agent?: string | readonly string[];
+  /** Any shell command that speaks the agent protocol. */
+  agentCommand?: string;
+  /** Per checkpoint. */
+  maxAttempts?: number;
+  /** Active time for the whole run, such as "30m". A number is seconds. */
+  maxTime?: string | number;
+  /** In US dollars, as the agents report it. */
+  maxCost?: number;
+  /** When recovery ends red, keep the progress that it made. */
+  keepChanges?: boolean;
+  /** Let repairs change tests and their configuration. */
+  allowTestEdits?: boolean;
+  /** End red when a checkpoint fails and then passes unchanged. */
+  failOnFlaky?: boolean;
+}
+
+export interface RecoveryConfig extends RepairOptions {
+  /** May be left out when `failure` is the very object that `verifyCheckpoint` gave. */
+  checkpointConfig?: CheckpointSource;
+}
+
+export interface ExecuteOptions extends RepairOptions {
+  /** For `{{task}}` and `$ARIOS_TASK`. */
+  task?: string;
+  /** For templates and `$ARIOS_VAR_NAME`. */
+  vars?: Readonly<Record<string, string | number | boolean | undefined>>;
+  /** End red unless a checkpoint passed after the last step. */
+  requireVerified?: boolean;
+  /** As `--no-input`. A call has no terminal, so an approval blocks the run in any case. */
+  noInput?: boolean;
+  /** Leave look-and-confirm approvals until the end. */
+  deferApprovals?: boolean;
+  /** At exit 0, make one commit of the run's own changes. */
+  commit?: boolean;
+}
+
+export type AttemptSummary = Pick<RecoveryAttempt, "attempt"> & Partial<RecoveryAttempt>;
+
+export type CheckpointSummary = Pick<CheckpointResult, "passed"> &
+  Partial<Omit<CheckpointResult, "failures">> & { failures?: readonly Partial<Failure>[] };
+
+/** A `decide` or `plan` request is answered with an object of its own shape. */
+export type AgentAnswer = AgentReply | { action: string } | Plan | string | null | void;
+
+export type AgentHandler = (request: AgentRequest) => AgentAnswer | Promise<AgentAnswer>;
+
+/** Bad input, a missing CLI, an interrupted run or a fault in arios. */
+export class AriosError extends Error {
+  constructor(errors: string[], details: { exitCode: number; report?: Report | null; cause?: unknown });
+  /** One message for each problem. */
+  errors: string[];
+  /** As the command's, or 127 if it could not be started. */
+  exitCode: number;
+  /** Null if the command gave none. */
+  report: Report | null;
+}
+
+/** Verifies once, with no repair. Without a config, the checkpoint is `default`. */
+export function verifyCheckpoint(
+  cwd: string | URL,
+  config?: CheckpointSource | null,
+  options?: VerifyOptions,
+): Promise<CheckpointResult>;
+
+/** Verifies the checkpoint afresh, and repairs it if it is still red. */
+export function attemptRecovery(
+  cwd: string | URL,
+  failure: CheckpointSummary,
+  config?: RecoveryConfig,
+): Promise<RecoveryResult>;
+
+/** What was tried and how it went; with `failure`, also what is still wrong. */
+export function generateDiagnostic(
+  attempts: Iterable<AttemptSummary> | RecoveryResult,
+  failure?: CheckpointSummary | null,
+): string;
+
+/** `arios execute`. A red or blocked run resolves too. */
+export function executePlan(cwd: string | URL, plan: Plan | string | URL, options?: ExecuteOptions): Promise<Report>;
+
+/** Makes this program an agent: answers the request from arios with `handler`, then exits. */
+export function defineAgent(handler: AgentHandler): Promise<never>;
