@@ -27,7 +27,7 @@ def generate_diagnostic(
 
 def describe_failure(failure: Failure) -> str:
     place = " ".join(filter(None, (failure.location, f"({failure.test})" if failure.test else "")))
-    return f"{place or failure.check}: {_one_line(failure.message)}"
+    return f"{place or failure.check or 'check'}: {_one_line(failure.message)}"
 
 
 def _verdict(attempts: list[RecoveryAttempt]) -> str:
