@@ -3,9 +3,10 @@
 import fcntl
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 EMPTY_LOG = "logs/empty.log"
@@ -14,6 +15,7 @@ FIX_PATCH = "fix.patch"
 
 _UNSAFE = re.compile(r"[^A-Za-z0-9]+")
 _NUMBERED_FOLDERS = ("logs", "plans", "patches", "calls")
+_RESERVE_BYTES = 2 * 1024 * 1024
 
 
 def run_folder(state_dir: Path, run_id: str) -> Path:
@@ -56,6 +58,19 @@ class RunFiles:
     def beat(self) -> None:
         self.pulse.touch()
         os.utime(self.pulse, ns=(time.time_ns(), time.time_ns()))
+
+    def last_alive_ns(self) -> int:
+        return self.pulse.stat().st_mtime_ns if self.pulse.exists() else 0
+
+    def reserve_space(self) -> None:
+        """Held back for the rollback and the report, should a command fill the disk."""
+        with suppress(OSError):
+            size = min(_RESERVE_BYTES, shutil.disk_usage(self.folder).free // 3)
+            (self.folder / "reserve").write_bytes(os.urandom(size))  # zeros take no room on a disk that compresses
+
+    def release_space(self) -> None:
+        with suppress(OSError):
+            (self.folder / "reserve").unlink()
 
     @contextmanager
     def owned(self) -> Iterator[None]:

@@ -64,7 +64,7 @@ class Recorder:
         self.record(Noted(kind=kind, text=text))
 
     def note_once(self, kind: NoteKind, text: str) -> None:
-        """For what every stretch of a run would repeat."""
+        """Staged, and left out if the run has noted it already."""
         event = redacted(Noted(kind=kind, text=text), self._redactor)
         if (event.kind, event.text) not in self.state.notes:
             self.stage(event)

@@ -2,7 +2,7 @@
 
 from arios.agents.prompts import debug_prompt
 from arios.agents.resolution import Agent
-from arios.journal.state import OpenRecovery
+from arios.journal.standing import OpenRecovery
 from arios.knowledge.signature import failure_signature
 from arios.recovery.calls import fill_template
 from arios.recovery.context import RunContext

@@ -9,7 +9,6 @@ from arios.reports.build import build_report
 from arios.reports.folder import withdraw_verdict, write_report_folder
 from arios.runner.faults import describe_fault
 from arios.runner.retention import prune_old_runs
-from arios.schema.base import now
 from arios.schema.errors import AriosError, StorageError
 from arios.schema.events import RunFinished
 from arios.schema.exit_codes import EXIT_CODES
@@ -42,39 +41,25 @@ def commit_changes(context: RunContext) -> None:
         context.recorder.note("warning", f"--commit was refused, and the changes stay in the work tree. {refusal}")
 
 
-def learn(context: RunContext, ending: RunFinished) -> RunFinished:
-    state = context.state
-    if context.recorder.journal and state.definition.command != "verify":
-        from arios.knowledge.learning import learn_from_run
-
-        try:
-            lines = learn_from_run(context.knowledge, state.definition.plan, build_report(state, ending))
-        except AriosError as error:  # the verdict doesn't depend on it
-            context.recorder.note("warning", f"Nothing was learned from this run. {error}")
-        else:
-            for line in lines:
-                context.recorder.note("learned", line)
-    return ending
-
-
 def deliver(context: RunContext, ending: RunFinished | None) -> Delivered:
     """Without an `ending`, the run has one already and only its report is written again."""
     try:
+        report = build_report(context.state, ending)
         if ending:
+            report = _learn_from(context, report)
             prune_old_runs(context)
-            context.recorder.record(ending.model_copy(update={"at": now()}))
-        return _write_report(context)
+            context.recorder.record(ending)
+        return _write_report(context, report)
     except (StorageError, OSError) as fault:
-        errors = [*(ending.errors if ending else []), describe_fault(fault)]
-        if ending and ending.status == "error":
-            errors = ending.errors
+        if not ending or ending.status != "error":
+            errors = [*(ending.errors if ending else []), describe_fault(fault)]
+            ending = RunFinished(status="error", reason="internal", exit_code=EXIT_CODES["error"], errors=errors)
         with suppress(StorageError):
-            context.recorder.record(
-                RunFinished(status="error", reason="internal", exit_code=EXIT_CODES["error"], errors=errors)
-            )
+            context.recorder.record(ending)
+        report = build_report(context.state)
         with suppress(StorageError, OSError):
-            return _write_report(context)
-        return Delivered(build_report(context.state), None)
+            return _write_report(context, report)
+        return Delivered(report, None)
     finally:
         with suppress(OSError):
             context.site.files.beat()
@@ -91,8 +76,22 @@ def _report_dir(context: RunContext) -> Path | None:
     return context.site.project / (context.options.report_dir or REPORT_DIR)
 
 
-def _write_report(context: RunContext) -> Delivered:
-    site, report = context.site, build_report(context.state)
+def _learn_from(context: RunContext, report: Report) -> Report:
+    state, has_verdict = context.state, report.success or report.status == "failed"
+    if not has_verdict or not context.recorder.journal or report.command == "verify":
+        return report
+    from arios.knowledge.learning import learn_from_run
+
+    try:
+        for line in learn_from_run(context.knowledge, state.definition.plan, report):
+            context.recorder.note_once("learned", line)
+    except AriosError as error:  # the verdict doesn't depend on it
+        context.recorder.note_once("warning", f"Nothing was learned from this run. {error}")
+    return report.model_copy(update={"learned": state.noted("learned"), "warnings": state.noted("warning")})
+
+
+def _write_report(context: RunContext, report: Report) -> Delivered:
+    site = context.site
     if not (folder := _report_dir(context)):
         return Delivered(report, None)
     return Delivered(write_report_folder(report, site.files.folder, folder, site.supervisor.redactor), folder)

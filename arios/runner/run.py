@@ -6,7 +6,7 @@ from contextlib import suppress
 from arios.recovery.context import RunContext
 from arios.recovery.transaction import abandon_recovery, reinstall_dependencies
 from arios.reports.build import is_verified, unverified
-from arios.runner.delivery import Delivered, commit_changes, deliver, learn, withdraw_last_report
+from arios.runner.delivery import Delivered, commit_changes, deliver, withdraw_last_report
 from arios.runner.faults import describe_fault
 from arios.runner.session import Frontend
 from arios.runner.wiring import Wiring
@@ -29,13 +29,10 @@ class Run:
             withdraw_last_report(self._context)
             ending = self._end_of_work()
         except Exception as fault:  # a bug or a failing disk; the run still owes its clean-up and a report
-            ending = RunFinished(
-                status="error", reason="internal", exit_code=EXIT_CODES["error"], errors=[describe_fault(fault)]
-            )
-            with suppress(Exception):
-                self._clean_up()
+            ending = self._end_in_error(fault)
         with self._supervisor.uninterruptible():
             self._supervisor.stop_daemons()
+            self._context.site.files.release_space()
             return deliver(self._context, ending)
 
     def _end_of_work(self) -> RunFinished:
@@ -96,7 +93,7 @@ class Run:
         gates = self._state.gates.values()
         is_flaky = any(gate.flaked for gate in gates)
         status = "recovered" if any(gate.fix for gate in gates) else "flaky" if is_flaky else "passed"
-        return learn(self._context, RunFinished(status=status, exit_code=0))
+        return RunFinished(status=status, exit_code=0)
 
     def _end_red(self, failing: RunFailing) -> RunFinished:
         context, state, sequencer = self._context, self._state, self._wiring.sequencer
@@ -111,10 +108,18 @@ class Run:
         self._supervisor.stop_daemons()
         if rolls_back and state.start_snapshot and not state.run_restore:
             context.restore("run", state.start_snapshot, state.kept_paths)
-        ending = RunFinished(
+        return RunFinished(
             status="failed", reason=failing.reason, exit_code=EXIT_CODES["failed"], errors=failing.errors
         )
-        return learn(context, ending)
+
+    def _end_in_error(self, fault: Exception) -> RunFinished:
+        self._context.site.files.release_space()
+        errors = [describe_fault(fault)]
+        with suppress(Exception):
+            self._clean_up()
+        if self._state.recovery or self._state.restoring:
+            errors[0] = f"The rollback is unfinished; `arios resume` completes it. {errors[0]}"
+        return RunFinished(status="error", reason="internal", exit_code=EXIT_CODES["error"], errors=errors)
 
     def _clean_up(self) -> None:
         """A second signal cuts the `always` steps short."""

@@ -1,0 +1,105 @@
+"""Where one step, one checkpoint or one recovery stands: the parts of a run's state."""
+
+from dataclasses import dataclass, field
+
+from arios.schema import events as e
+from arios.schema.report import StepStatus
+from arios.schema.results import CheckpointResult, RecoveryAttempt, Verification
+
+
+@dataclass(slots=True)
+class Try:
+    started: e.StepStarted
+    finished: e.StepFinished | None = None
+
+
+@dataclass(slots=True)
+class StepState:
+    tries: list[Try] = field(default_factory=list)
+    visit: int = 1
+    failed_tries: int = 0
+    """In this visit."""
+    retries: int = 0
+    spent: bool = False
+    """This visit failed for good, and awaits `on_failure`."""
+    skipped: bool = False
+    feedback: str = ""
+    agent: str | None = None
+    """Who has taken over by `escalate`."""
+    snapshot: str | None = None
+    """The tree before this visit of an agent step."""
+    edited_by_others: set[str] = field(default_factory=set)
+    """Paths that a person changed since `snapshot`."""
+    rerun_for: e.Jumped | None = None
+    """The first jump that made it run again."""
+    own_jump: e.Jumped | None = None
+    """The first jump that its own failure caused."""
+
+    @property
+    def last(self) -> e.StepFinished | None:
+        return self.tries[-1].finished if self.tries else None
+
+    @property
+    def in_flight(self) -> bool:
+        return bool(self.tries) and self.last is None
+
+    @property
+    def status(self) -> StepStatus:
+        if self.skipped:
+            return "skipped"
+        if self.last:
+            return "passed" if self.last.passed else "failed"
+        return "running" if self.tries else "pending"
+
+    def revisit(self) -> None:
+        self.visit += 1
+        self.edited_by_others = set()
+        self.failed_tries, self.spent, self.skipped, self.snapshot = 0, False, False, None
+
+
+@dataclass
+class GateState:
+    result: CheckpointResult | None = None
+    """Of the tree as recovery left it."""
+    settled: e.GateSettled | None = None
+    attempts: list[e.AttemptFinished] = field(default_factory=list)
+    budget_start: int = 0
+    """Attempts before this index were paid from an earlier budget."""
+    before_recovery: CheckpointResult | None = None
+    fix: e.GateSettled | None = None
+    flaked: bool = False
+
+    @property
+    def counted(self) -> list[e.AttemptFinished]:
+        """The agents' attempts under this budget, those given up included."""
+        return [finished for finished in self.attempts[self.budget_start :] if finished.attempt.attempt]
+
+    @property
+    def attempts_used(self) -> int:
+        return sum(uses_attempt(finished.attempt) for finished in self.counted)
+
+
+@dataclass
+class OpenRecovery:
+    """A transaction on the work tree that has been neither kept nor undone."""
+
+    started: e.RecoveryStarted
+    kept: list[e.AttemptFinished] = field(default_factory=list)
+    in_flight: e.AttemptStarted | None = None
+
+    @property
+    def snapshot(self) -> str:
+        """The tree that the next attempt builds on."""
+        return (self.kept[-1].snapshot if self.kept else None) or self.started.snapshot
+
+    @property
+    def kept_paths(self) -> set[str]:
+        return _real_paths(path for finished in self.kept for path in finished.attempt.changed_files)
+
+    @property
+    def verification(self) -> Verification:
+        return (self.kept[-1].verification if self.kept else None) or self.started.verification
+
+
+def uses_attempt(attempt: RecoveryAttempt) -> bool:
+    return attempt.attempt > 0 and attempt.outcome != "gave_up"
