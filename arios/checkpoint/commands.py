@@ -1,6 +1,7 @@
 """Runs a command check and judges it: by its exit code, and for tests by what the runner itself counted."""
 
 import glob
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _CATEGORY_BY_STAGE: dict[str, Category] = {"build": "build_error", "lint": "lint
 _SEARCHED_BYTES = 8 * 1024 * 1024
 _NO_TESTS_EXIT_CODE = 5  # of pytest, and of unittest since Python 3.12
 _RUNNERS_WITHOUT_TOTALS = ("go",)
+_PROGRESS_CUT_SHORT = re.compile(r"^[.sxXFE]+\Z", re.MULTILINE)
 _NO_TESTS_REMEDY = "If that is expected, set allow_no_tests = true"
 
 
@@ -95,7 +97,7 @@ def _doubt_about_tests(bench: Bench, name: str, check: Check, outcome: Outcome, 
 def _ended_early(diagnosis: Diagnosis, named_runner: str | None, outcome: Outcome) -> bool:
     if diagnosis.runner:
         return diagnosis.runner not in _RUNNERS_WITHOUT_TOTALS
-    return bool(named_runner) and outcome.log is None
+    return bool(named_runner) and (outcome.log is None or bool(_PROGRESS_CUT_SHORT.search(outcome.tail)))
 
 
 def _junit_files(bench: Bench) -> dict[Path, tuple[int, int, int]]:

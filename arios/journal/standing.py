@@ -1,10 +1,22 @@
 """Where one step, one checkpoint or one recovery stands: the parts of a run's state."""
 
+import os
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from arios.schema import events as e
 from arios.schema.report import StepStatus
 from arios.schema.results import CheckpointResult, RecoveryAttempt, Verification
+
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+
+
+def real_paths(recorded: Iterable[str]) -> set[str]:
+    """Events hold Unicode, so a name's other bytes are recorded as \\xNN. A name may also really be spelt so."""
+    names = set(recorded)
+    escaped = (os.fsencode(name) for name in names if "\\x" in name)
+    return names | {os.fsdecode(_ESCAPED_BYTE.sub(lambda byte: bytes([int(byte[1], 16)]), name)) for name in escaped}
 
 
 @dataclass(slots=True)
@@ -94,7 +106,7 @@ class OpenRecovery:
 
     @property
     def kept_paths(self) -> set[str]:
-        return _real_paths(path for finished in self.kept for path in finished.attempt.changed_files)
+        return real_paths(path for finished in self.kept for path in finished.attempt.changed_files)
 
     @property
     def verification(self) -> Verification:

@@ -1,25 +1,13 @@
 """A run's events folded into where it stands. Running, resuming and reporting all read this one state."""
 
-import os
-import re
-from collections.abc import Iterable
 from typing import Any
 
-from arios.journal.standing import GateState, OpenRecovery, StepState, Try, uses_attempt
+from arios.journal.standing import GateState, OpenRecovery, StepState, Try, real_paths, uses_attempt
 from arios.schema import events as e
 from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.definition import RunDefinition
 from arios.schema.plan import HUMAN
 from arios.schema.report import Feedback, RollbackStep
-
-_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
-
-
-def _real_paths(recorded: Iterable[str]) -> set[str]:
-    """Events hold Unicode, so a name's other bytes are recorded as \\xNN. A name may also really be spelt so."""
-    names = set(recorded)
-    escaped = (os.fsencode(name) for name in names if "\\x" in name)
-    return names | {os.fsdecode(_ESCAPED_BYTE.sub(lambda byte: bytes([int(byte[1], 16)]), name)) for name in escaped}
 
 
 class RunState:
@@ -73,7 +61,7 @@ class RunState:
     def fixed_paths(self) -> set[str]:
         """What the attempts that were kept have changed."""
         attempts = (finished for gate in self.gates.values() for finished in gate.attempts if finished.snapshot)
-        return _real_paths(path for finished in attempts for path in finished.attempt.changed_files)
+        return real_paths(path for finished in attempts for path in finished.attempt.changed_files)
 
     def noted(self, kind: e.NoteKind) -> list[str]:
         return [text for noted_kind, text in self.notes if noted_kind == kind]
@@ -164,7 +152,7 @@ class RunState:
             case e.SnapshotTaken():
                 self.start_snapshot, self.kept_paths = event.snapshot, set()
             case e.PathsKept():
-                paths = _real_paths(event.paths)
+                paths = real_paths(event.paths)
                 self.kept_paths.update(paths)
                 for step in self.steps.values():
                     step.edited_by_others.update(paths if step.snapshot else ())

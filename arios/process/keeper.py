@@ -23,6 +23,7 @@ else:
     import _signal as signal
 
 _PULSE_INTERVAL = 1.0
+_PROMPT_END = 0.25
 
 
 def send(channel: _socket.socket, message: "Any", fds: "Sequence[int]" = ()) -> None:
@@ -134,11 +135,15 @@ class _Keeper:
                 self.descendants.terminate_group(self.leader)
                 self.beat()
                 self.connected = False
+                self.next_pulse = time.monotonic() + _PROMPT_END
                 self.poller.unregister(0)
         return None, []
 
     def beat(self) -> None:
         self.next_pulse = time.monotonic() + _PULSE_INTERVAL
+        self.touch_pulse()
+
+    def touch_pulse(self) -> None:
         if self.pulse:
             now = time.time_ns()
             try:
@@ -191,6 +196,8 @@ class _Keeper:
     def are_gone(self, seconds: float) -> bool:
         """Waits up to that long for news, and passes it on to arios."""
         self.listen(seconds)
+        if not self.connected and time.monotonic() >= self.next_pulse:
+            self.touch_pulse()  # what a command writes while it is slow to die is still the run's
         statuses, gone = self.descendants.reap()
         exit_code = None
         if self.leader in statuses:

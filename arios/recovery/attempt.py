@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from arios.checkpoint.dependencies import install_stamps
-from arios.journal.state import OpenRecovery
+from arios.journal.standing import OpenRecovery
 from arios.recovery import debug_plan
 from arios.recovery.context import RunContext
 from arios.recovery.guards import guard_for, judging_commands
@@ -16,8 +16,12 @@ from arios.schema.errors import Blocked, RunFailed
 from arios.schema.events import AttemptFinished, AttemptStarted, AttemptWithdrawn
 from arios.schema.plan import Step
 from arios.schema.results import AttemptOutcome, RecoveryAttempt, Verification
+from arios.workspace.snapshot import printable
 
 _DIAGNOSIS_CHARACTERS = 8000
+_PASSED_UNCHANGED = (
+    "passed with nothing changed, so the failure is flaky, or lay in an ignored file or outside the tree"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Ruling:
     @property
     def is_kept(self) -> bool:
         return self.outcome in ("fixed", "progress")
+
+    @property
+    def is_green(self) -> bool:
+        return bool(self.verification and self.verification.result.passed)
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,8 @@ class Attempts:
         ruling = _as_given_up(self._judge(work, proposal), proposal)
         attempt = self._describe(started, proposal, work, ruling, plan_path)
         with context.site.supervisor.uninterruptible():
-            if not ruling.is_kept:
+            # A green run must leave the very tree that passed, whatever made it pass.
+            if not ruling.is_kept and not ruling.is_green:
                 context.restore("attempt", before, saved=work.patch)
             finished = AttemptFinished(
                 gate=self._gate.id,
@@ -124,12 +133,16 @@ class Attempts:
             after = self._snapshot()
             patch = workspace.patch(before, after)
         paths = [change.path for change in workspace.changes(before, after)]
-        did_something = bool(paths) or debug_plan.may_have_acted(proposal.steps) or self._installed() != installed
+        did_something = (
+            workspace.differs(before, after)
+            or debug_plan.may_have_acted(proposal.steps)
+            or self._installed() != installed
+        )
         return Work(steps, after, patch, paths, did_something, error)
 
     def _judge(self, work: Work, proposal: Proposal) -> Ruling:
         best = self._recovery.verification
-        edited = {*work.paths, *(path for kept in self._recovery.kept for path in kept.attempt.changed_files)}
+        edited = {*work.paths, *self._recovery.kept_paths}
         if violations := self.guard.check_files(work.snapshot, best.result, edited):
             return _rejected(violations)
         if work.error:
@@ -142,8 +155,8 @@ class Attempts:
         if violations := violations + self.guard.check_side_effects(work.snapshot, self._snapshot()):
             return _rejected(violations)
         if not work.did_something:
-            detail = "passed with nothing changed, so the failure is flaky" if verification.result.passed else None
-            return Ruling("no_progress", detail or "it changed nothing", verification=verification)
+            detail = _PASSED_UNCHANGED if verification.result.passed else "it changed nothing"
+            return Ruling("no_progress", detail, verification=verification)
         if not verification.result.passed and (reason := setback(best, verification)):
             detail = f"{reason}; the agent also failed: {proposal.error}" if proposal.error else reason
             return Ruling("no_progress", detail, verification=verification)
@@ -177,7 +190,7 @@ class Attempts:
             outcome=ruling.outcome,
             violations=ruling.violations,
             detail=ruling.detail,
-            changed_files=work.paths,
+            changed_files=list(map(printable, work.paths)),
             log=proposal.log,
             cost_usd=proposal.cost_usd,
             started_at=started.at,

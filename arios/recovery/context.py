@@ -61,6 +61,8 @@ class RunContext:
     def workspace(self) -> Workspace:
         from arios.workspace.workspace import Workspace
 
+        self.site.files.reserve_space()
+        self.resources.callback(self.site.files.release_space)
         report_dir = [Path(self.options.report_dir)] if self.options.report_dir else []
         return Workspace(self.location, self.site.supervisor, self.state.run_id, exclude=report_dir)
 

@@ -1,7 +1,7 @@
 """The bounded loop that repairs one red checkpoint: recall, then attempts by the agents on the ladder."""
 
 from arios.agents.resolution import Agent, resolve_agent
-from arios.journal.state import OpenRecovery
+from arios.journal.standing import OpenRecovery
 from arios.knowledge.signature import failure_signature
 from arios.recovery.attempt import Attempts, Held, Proposal, Ruling
 from arios.recovery.briefing import as_previous, debug_request
@@ -40,7 +40,7 @@ class RecoveryLoop:
         """Returns the green result, or raises RunFailed. The caller then keeps or undoes the open recovery."""
         while not self._recovery.verification.result.passed:
             ruling = self._replay_from_memory() or self._attempt(self._next_agent())
-            if ruling.verification and ruling.verification.result.passed and not ruling.is_kept:
+            if ruling.verification and ruling.is_green and not ruling.is_kept:
                 return ruling.verification.result.model_copy(update={"flaky": True})
         self._remember_fix()
         return self._recovery.verification.result

@@ -1,7 +1,7 @@
 """The ends of an open recovery: its fix is saved, or it is undone."""
 
 from arios.journal.files import FIX_PATCH
-from arios.journal.state import OpenRecovery
+from arios.journal.standing import OpenRecovery
 from arios.recovery.context import RunContext
 from arios.schema.base import now
 from arios.schema.definition import Gate
@@ -12,8 +12,7 @@ from arios.schema.results import RecoveryAttempt
 def save_fix(context: RunContext, recovery: OpenRecovery) -> str | None:
     """Writes this recovery's patch, and fix.patch with those of the whole run. What checks wrote is left out."""
     files = context.site.files
-    edited = {path for finished in recovery.kept for path in finished.attempt.changed_files}
-    patch = context.workspace.patch(recovery.started.snapshot, recovery.snapshot, only=edited)
+    patch = context.workspace.patch(recovery.started.snapshot, recovery.snapshot, only=recovery.kept_paths)
     if not patch:
         return None
     earlier = [

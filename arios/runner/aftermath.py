@@ -4,13 +4,13 @@ from typing import Literal
 
 from arios.journal.state import RunState
 from arios.recovery.context import RunContext
+from arios.recovery.guard.violation import Violation
 from arios.recovery.transaction import end_attempt_in_flight
 from arios.schema.errors import Blocked
 from arios.schema.events import RecoveryKept, RestoreFinished
+from arios.workspace.snapshot import listed
 
 TreeChoice = Literal["keep", "restore"]
-
-_PATHS_NAMED = 5
 
 
 def owed_snapshot(state: RunState) -> str | None:
@@ -23,13 +23,11 @@ def owed_snapshot(state: RunState) -> str | None:
 
 
 def refuse_to_discard(context: RunContext, changed: list[str]) -> Blocked:
-    names = ", ".join(changed[:_PATHS_NAMED]) + (
-        f" and {len(changed) - _PATHS_NAMED} more" * (len(changed) > _PATHS_NAMED)
-    )
     resume = f"arios resume {context.state.run_id}"
     return Blocked(
         "tree_changed",
-        f"Resuming would roll back work that was in flight, and with it changes made since the run died: {names}. "
+        f"Resuming would roll back work that was in flight, and with it changes made since the run died: "
+        f"{listed(changed)}. "
         f"Run `{resume} --keep-tree` to go on from the tree as it is, "
         f"or `{resume} --restore-tree` to roll back (what is discarded is kept as a patch).",
     )
@@ -51,7 +49,8 @@ def keep_tree(context: RunContext, persons_paths: list[str]) -> None:
     if state.restoring:
         recorder.record(RestoreFinished(scope="attempt"))
     if recovery := state.recovery:
-        _note_unjudged_cheats(context, recovery.snapshot, persons_paths)
+        for violation in _unjudged(context, recovery.snapshot, persons_paths)[1]:
+            recorder.note("weakened", f"--keep-tree kept an edit of the interrupted attempt. {violation}")
         end_attempt_in_flight(context, restore=False)
         recorder.record(RecoveryKept())
     if _owes_run_restore(state):
@@ -63,11 +62,31 @@ def _owes_run_restore(state: RunState) -> bool:
     return bool(is_rolling_back and state.start_snapshot and not state.run_restore)
 
 
-def _note_unjudged_cheats(context: RunContext, before: str, persons_paths: list[str]) -> None:
-    """The kept tree holds half an attempt, which the guard never saw."""
+def judge_leftovers(dead: RunContext) -> str | None:
+    """A new run must not take half an attempt for the project. Returns a warning, or blocks if the checks were hit."""
+    attempt = dead.state.recovery.in_flight if dead.state.recovery else None
+    if not attempt or not dead.workspace.has_snapshot(attempt.snapshot):
+        return None
+    persons_paths = dead.workspace.changed_after(attempt.snapshot, dead.site.files.last_alive_ns())
+    paths, violations = _unjudged(dead, attempt.snapshot, persons_paths)
+    died, resume = f"Run {dead.state.run_id} died during an attempt", f"arios resume {dead.state.run_id}"
+    if cheats := [violation for violation in violations if violation.rule != "lost_work"]:
+        raise Blocked(
+            "tree_changed",
+            f"{died}, and left an edit that the guard refuses ({cheats[0]}). Run `{resume}` to roll it back and go "
+            f"on, or `arios runs archive {dead.state.run_id}` to accept the tree as it is.",
+        )
+    if not paths:
+        return None
+    return f"{died}, whose changes to {listed(paths)} are still in the tree. `{resume}` rolls them back."
+
+
+def _unjudged(context: RunContext, before: str, persons_paths: list[str]) -> tuple[set[str], list[Violation]]:
+    """The paths that half an attempt changed, and the rules that it broke: the guard never saw it."""
     from arios.recovery.guards import guard_for
 
     now = context.workspace.snapshot(rules_from=before)
-    agents_paths = {change.path for change in context.workspace.changes(before, now)} - set(persons_paths)
-    for violation in guard_for(context, before).check_files(now, None, agents_paths):
-        context.recorder.note("weakened", f"--keep-tree kept an edit of the interrupted attempt. {violation}")
+    paths = {change.path for change in context.workspace.changes(before, now)} - set(persons_paths)
+    recovery = context.state.recovery
+    failure = recovery.verification.result if recovery else None
+    return paths, guard_for(context, before).check_files(now, failure, paths)

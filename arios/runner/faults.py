@@ -21,11 +21,11 @@ def describe_fault(fault: Exception) -> str:
     else:
         cause = f"Internal error, a bug in arios: {type(fault).__name__}: {fault}."
     redactor = Redactor()
-    line = " ".join(redactor.text(cause).split())[:600]
+    line = " ".join(redactor.text(cause).split())[:600].removesuffix(".")
     try:
         descriptor, path = tempfile.mkstemp(prefix="arios-traceback-", suffix=".txt")
         with os.fdopen(descriptor, "w", errors="replace") as file:
             file.write(redactor.text("".join(traceback.format_exception(fault))))
     except OSError:
-        return f"{line} The traceback could not be saved."
-    return f"{line} Traceback: {path}"
+        return f"{line}. The traceback could not be saved."
+    return f"{line}. The traceback is in {path}"

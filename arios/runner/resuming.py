@@ -19,6 +19,7 @@ from arios.schema.errors import InvalidInput
 from arios.schema.events import Approved, PathsKept, RunResumed, UnitsSkipped
 from arios.schema.plan import DEFAULT_CHECKPOINT
 from arios.workspace.location import Location
+from arios.workspace.snapshot import printable
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def _merged(stored: RunOptions, given: RunOptions) -> RunOptions:
 def _reopen(context: RunContext, request: ResumeRequest) -> None:
     state, recorder = context.state, context.recorder
     is_persons_decision = bool(state.finished and state.finished.status in ("failed", "passed", "recovered", "flaky"))
-    died_at = context.site.files.pulse.stat().st_mtime_ns if context.site.files.pulse.exists() else 0
+    died_at = context.site.files.last_alive_ns()
     spent = 0.0 if is_persons_decision else _active_seconds(context, died_at)
     persons_paths = _put_tree_in_order(context, request, died_at, spent)
 
@@ -94,7 +95,7 @@ def _reopen(context: RunContext, request: ResumeRequest) -> None:
 
     learn_secrets(context.site.supervisor.redactor, definition)
     if persons_paths:
-        recorder.record(PathsKept(paths=persons_paths))
+        recorder.record(PathsKept(paths=list(map(printable, persons_paths))))
     start_pulse(context)
     recorder.record(
         RunResumed(

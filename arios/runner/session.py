@@ -78,6 +78,7 @@ class Session(ExitStack):
         if recorded:
             location.create_state_dir()
         state_dir = location.state_dir if recorded else Path(self.enter_context(tempfile.TemporaryDirectory()))
+        leftovers = self._judge_last_run(supervisor, journal) if journal and writes_tree else None
         started = RunStarted(
             run_id=run_id, project_dir=location.project_dir, definition=definition, task=definition.task
         )
@@ -89,7 +90,18 @@ class Session(ExitStack):
             journal.append(run_id, [started])
         if self.frontend.listener:
             self.frontend.listener(started, context.state)
+        if leftovers:
+            context.recorder.note("warning", leftovers)
         return context
+
+    def _judge_last_run(self, supervisor: Supervisor, journal: Journal) -> str | None:
+        last = next((run for run in journal.runs() if run.command != "verify"), None)
+        if not last or last.is_over or last.archived or last.project != journal.project:
+            return None
+        from arios.runner.aftermath import judge_leftovers
+
+        with Session(self.location, self._registry, Frontend()) as session:
+            return judge_leftovers(session.context(journal.load(last.id), supervisor, journal, self.location.state_dir))
 
     def context(self, state: RunState, supervisor: Supervisor, journal: Journal | None, state_dir: Path) -> RunContext:
         location, files = self.location, RunFiles(run_folder(state_dir, state.run_id))

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 from bisect import bisect_left
 from collections.abc import Callable, Collection
@@ -31,6 +32,8 @@ CACHES = frozenset(
 )
 _GENERATED = CACHES | {"node_modules", ".nox", ".pnpm-store", ".tox"}
 _NEVER_READ = frozenset({".git", ".arios", UNFINISHED})
+_LARGE_BYTES = 256 * 1024
+_COPIES_KEPT = 4  # in the store, in a patch and in the report, with some to spare
 _GONE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _UNREADABLE = (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG)
 
@@ -46,14 +49,14 @@ class Scan:
         excluded: Collection[str],
         known: Table,
         frozen: Snapshot | None,
-        unlock: bool,
+        restoring: bool,
     ) -> None:
         self._root = root
         self._store = store
         self._reader = reader
         self._known = known
         self._frozen = frozen
-        self._unlock = unlock
+        self._restoring = restoring
         self._seen_before = frozen.entries if frozen else {}
         self._ignored_before = frozen.ignored if frozen else {}
         self.rules = frozen.rules if frozen else Rules({}, {}, sorted(excluded))
@@ -63,6 +66,7 @@ class Scan:
         self._pending: list[tuple[str, Chain | None, str]] = [("", (), "")]
         self.entries: Table = {}
         self.ignored: dict[str, Ignored] = {}
+        self.without_room: list[str] = []
 
     def run(self, check: Callable[[], None]) -> None:
         while self._pending:
@@ -121,17 +125,25 @@ class Scan:
                     return self._ignore(path, status)
                 chain = None
         needed = 0o500 if is_folder else 0o400
-        if self._unlock and status.st_mode & needed != needed and status.st_uid == os.geteuid():
+        if self._restoring and status.st_mode & needed != needed and status.st_uid == os.geteuid():
             status = self._make_readable(name, status, needed, fd)
         if is_folder:
             self.entries[path] = Entry(status.st_mode)
             self._pending.append((path + "/", chain, repository))
             return None
+        if self._restoring and path not in self._seen_before and self._lacks_room(path, status):
+            # A runaway file that has filled the disk must not keep the others from being restored.
+            self.without_room.append(path)
+            return self._ignore(path, status)
         known = self._known.get(path)
         entry = self.entries[path] = read_entry(self._store, name, status, known, fd)
         if known and known.digest != entry.digest and abs(known.mtime_ns - entry.mtime_ns) < 2 * SECOND:
             drop_bytecode(self._root / path)
         return None
+
+    def _lacks_room(self, path: str, status: os.stat_result) -> bool:
+        is_unstored = status.st_size > _LARGE_BYTES and path not in self._known
+        return is_unstored and status.st_size * _COPIES_KEPT > shutil.disk_usage(self._store.folder).free
 
     @staticmethod
     def _make_readable(name: str, status: os.stat_result, needed: int, fd: int) -> os.stat_result:

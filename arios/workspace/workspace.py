@@ -83,6 +83,12 @@ class Workspace:
             for path, before, after in _differences(self._get(old), self._get(new))
         ]
 
+    def differs(self, old: str, new: str) -> bool:
+        """Also by what no patch shows: an empty folder, a folder's mode or a commit."""
+        one, other = self._get(old), self._get(new)
+        commits = [{prefix: repository.commit for prefix, repository in s.repositories.items()} for s in (one, other)]
+        return bool(differing(one.entries, other.entries)) or commits[0] != commits[1]
+
     def files(self, snapshot: str) -> Collection[str]:
         return self._get(snapshot).files
 
@@ -106,9 +112,10 @@ class Workspace:
             discards = Discards(discarded)
             own = self._relative([*self._exclude, discarded, discards.folder])
             tree = TreeRestore(self._root, store, target, {*keep, *own, *target.rules.excluded}, discards)
-            current = self._take(store, target, unlock=True)
+            left: set[str] = set()
+            current = self._take(store, target, left)
             if tree.return_moved(current):
-                current = self._take(store, target, unlock=True)
+                current = self._take(store, target, left)
             paths = tree.paths_to_restore(current)
             differences = _differences(target, current, paths)
             discards.write_patch(self._patch_writer(store).pieces([d for d in differences if not d.is_too_large]))
@@ -117,6 +124,8 @@ class Workspace:
                     discards.keep_large(self._root, difference.path)
             tree.apply(current, paths)
             notes = [*tree.vanished(), *discards.notes]
+            if left:
+                notes.append(f"The disk has no room to keep a copy of {listed(left)}, so delete that yourself.")
             for prefix, repository in sorted(target.repositories.items()):
                 keeps_a_ref = any(name == f"{prefix}HEAD" or name.startswith(f"{prefix}refs/") for name in keep)
                 if not is_within(prefix[:-1], keep) and not keeps_a_ref:
@@ -186,12 +195,15 @@ class Workspace:
             if path.is_relative_to(self._root) and not self.location.project.is_relative_to(path)
         ]
 
-    def _take(self, store: Store, frozen: Snapshot | None, unlock: bool = False) -> Snapshot:
+    def _take(self, store: Store, frozen: Snapshot | None, left: set[str] | None = None) -> Snapshot:
+        """A restore gives `left`, which collects the new files that there is no room to store."""
         store.begin()
         previous = self._get(latest) if (latest := store.latest()) else None
         known = previous.entries if previous else {}
-        scan = Scan(self._root, store, self._reader, self._relative(self._exclude), known, frozen, unlock)
+        scan = Scan(self._root, store, self._reader, self._relative(self._exclude), known, frozen, left is not None)
         scan.run(self._supervisor.check)
+        if left is not None:
+            left.update(scan.without_room)
         repositories = {}
         for prefix in (path.removesuffix(".git") for path in scan.ignored if os.path.basename(path) == ".git"):
             before = previous.repositories.get(prefix) if previous else None

@@ -133,3 +133,9 @@ def test_nothing_to_check_is_bad_usage(project):
     ran = project.arios("verify", "--json")
     assert (ran.code, ran.json["status"], ran.json["reason"]) == (2, "invalid", "invalid_input")
     assert not (project.path / ".arios").exists()
+
+
+def test_a_quiet_runner_that_is_cut_short_does_not_pass(project):
+    project.write("test_a.py", "import os\ndef test_one(): pass\ndef test_two(): os._exit(0)\n")
+    code, result = verify(project, test_command=f"{PYTEST} -q")
+    assert (code, result["checks"][0]["exitCode"]) == (1, 0)

@@ -149,7 +149,7 @@ def test_nothing_survives_a_signal_to_arios(host, folder, number):
     assert survivors(folder, "pids", "app", "daemon") == []
 
 
-def test_after_sigkill_the_lock_is_held_until_all_are_dead_and_the_pulse_stops(host, folder):
+def test_after_sigkill_the_lock_is_held_and_the_pulse_beats_until_all_are_dead(host, folder):
     process = host(STUBBORN + "trap 'sleep 1.5 || :; touch cleaned' TERM; exec &>/dev/null; ")
     killed = time.time_ns()
     os.killpg(process.pid, signal.SIGKILL)
@@ -159,7 +159,7 @@ def test_after_sigkill_the_lock_is_held_until_all_are_dead_and_the_pulse_stops(h
     assert survivors(folder, "pids", "app", "daemon") == []
     assert killed <= (folder / "pulse").stat().st_mtime_ns
     if (folder / "cleaned").exists():  # a loaded machine may not get there within the grace period
-        assert (folder / "pulse").stat().st_mtime_ns < (folder / "cleaned").stat().st_mtime_ns
+        assert (folder / "pulse").stat().st_mtime_ns >= (folder / "cleaned").stat().st_mtime_ns
 
 
 def test_the_pulse_beats_between_commands(supervisor, folder):

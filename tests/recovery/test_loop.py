@@ -272,3 +272,15 @@ def test_secrets_reach_no_report_file_and_no_prompt(broken):
     assert ran.code == 0
     assert secret not in written.decode() + ran.stdout + ran.stderr + json.dumps(broken.requests) + later
     assert broken.report["checkpoints"][0]["recovery"]["attempts"][0]["patchReplayable"] is False
+
+
+def test_a_repair_that_no_patch_shows_is_kept(project):
+    project.checkpoint(test_command="test -d data")
+    ran = recover(project, "os.mkdir('data')")
+    assert (ran.json["status"], (project.path / "data").is_dir()) == ("recovered", True)
+
+
+def test_a_name_that_is_no_unicode_reaches_the_patch(broken):
+    ran = recover(broken, f"open(b'caf\\xe9', 'w').close(); {FIX}")
+    assert ran.json["checkpoints"][0]["recovery"]["attempts"][0]["changedFiles"] == ["caf\\xe9", "value"]
+    assert "caf\\351" in (broken.report_dir / "fix.patch").read_text()

@@ -188,3 +188,13 @@ def test_one_run_at_a_time_but_verify_needs_no_lock(project):
     process.kill()
     process.communicate()
     assert project.arios("recover").code == 0
+
+
+def test_a_new_run_does_not_trust_checks_that_a_killed_attempt_edited(killed_attempt):
+    ran = killed_attempt.arios("recover", "--json")
+    assert (ran.code, ran.json["reason"]) == (3, "tree_changed")
+    assert "checkpoints/default.json" in ran.json["errors"][0]
+    killed_attempt.git("checkout", "checkpoints")
+    ran = killed_attempt.arios("recover", "--json", "--max-attempts", "0")
+    assert ran.code == 1
+    assert "whose changes to value are still in the tree" in ran.json["warnings"][0]

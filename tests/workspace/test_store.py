@@ -1,5 +1,6 @@
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import tracemalloc
@@ -142,3 +143,15 @@ def test_a_store_that_cannot_grow_keeps_its_earlier_snapshots(plain):
     assert (plain / "large").exists()
     workspace.restore(snapshot, plain.discarded)
     assert plain.contents() == {}
+
+
+def test_a_file_that_fills_the_disk_does_not_stop_a_restore(plain, monkeypatch):
+    plain.sh("echo mine > file")
+    workspace = plain.workspace()
+    snapshot = workspace.snapshot()
+    plain.sh(f"rm file; head -c {CHUNK} /dev/zero > runaway")
+    nearly_full = shutil.disk_usage("/")._replace(free=CHUNK // 2)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
+    (note,) = workspace.restore(snapshot, plain.discarded).notes
+    assert ((plain / "file").read_text(), (plain / "runaway").exists()) == ("mine\n", True)
+    assert "runaway" in note

@@ -39,6 +39,8 @@ TOOL_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools?|ci|hack)/")
 _PRODUCT_PATH = re.compile(r"(?:^|/)(?:src|lib|app|cmd)/|(?:^|/)(?:app|main|__main__|cli|index|server|manage)\.\w+$")
 _CAN_FAIL = re.compile(r"assert|expect|exit\((?!0?\))|exitCode|throw|raise|subprocess|child_process|unittest|pytest")
 _FAILS_IF = re.compile(r"\bif\b[^\n]*(?:\n[^\n]*){0,3}?(?:exit\(|exitCode|SystemExit)")
+# An assertion, or an exit code that hangs on comparing a call's result.
+_EXPECTS = re.compile(r"assert|exit\([^\n]*\) *[!=]=")
 _COMPARES = {"test", "[", "[[", "diff", "cmp", "grep"}
 
 
@@ -75,7 +77,7 @@ def role_of_script(tree: Tree, path: str, project: str, call: Invocation, place:
         judges = place.direct or sets_variables or (compares and (is_tool or not place.script))
     else:
         code = lex(text, language).bare
-        tries_others = _imports_the_project(tree, path, place) and "assert" in code
+        tries_others = _imports_the_project(tree, path, place) and bool(_EXPECTS.search(code))
         judges = (place.direct and bool(_CAN_FAIL.search(code)) and not _tests_itself(code)) or tries_others
         judges = judges or (is_tool and bool(_FAILS_IF.search(code)))
     return Role.JUDGE if judges else Role.WORKER
