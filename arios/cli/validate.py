@@ -90,15 +90,14 @@ def _plan(path: str, project: Path, variables: dict[str, str]) -> _Validated:
 
 
 def _skipped(plan: Plan, project: Path) -> set[str]:
+    if not plan.parts:
+        return set()
+    from arios.loading.finished import finished_phases
     from arios.runner.session import open_journal
     from arios.workspace.location import locate
 
-    summarised = [part for part in plan.parts if part.summary and (project / part.summary).is_file()]
-    if not summarised:
-        return set()
     with open_journal(locate(project), read_only=True) as journal:
-        verified = journal.verified_parts()
-    return {part.id for part in summarised if verified.get(part.source, True)}
+        return set().union(*finished_phases(plan, project, journal.verified_parts()).values())
 
 
 def _checkpoint(reference: str, project: Path) -> _Validated:

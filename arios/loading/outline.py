@@ -12,21 +12,19 @@ from arios.schema.plan import Phase, Plan, Step
 def plan_outline(
     plan: Plan, checkpoint: Callable[[str], CheckpointConfig | None], skipped: Collection[str]
 ) -> Iterator[str]:
-    """`checkpoint` gives a named one, if it exists yet. `skipped` holds the ids of parts that are done."""
+    """`checkpoint` gives a named one, if it exists yet. `skipped` holds the ids of phases that are done."""
     steps = sum(len(phase.steps) for phase in plan.phases)
     yield f"Plan {plan.name}: {_count(steps, 'step')} in {_count(len(plan.phases), 'phase')}"
     if plan.parts:
         yield from ("", "Schedule:")
     for (wave, _), parts in groupby(plan.parts, lambda part: (part.wave, part.wave_phase)):
-        names = (f"{part.id} (skipped: it has a SUMMARY.md)" if part.id in skipped else part.id for part in parts)
+        names = (
+            f"{part.id} (skipped: it has a SUMMARY.md)" if part.phases[0] in skipped else part.id for part in parts
+        )
         yield f"  wave {wave}: {', '.join(names)}"
-    hidden = {phase for part in plan.parts if part.id in skipped for phase in part.phases}
-    waves = {part.wave_phase: None for part in plan.parts if part.wave_phase}
-    # The last wave is always verified, to show that the finished work still holds.
-    hidden |= set(list(waves)[:-1]) - {part.wave_phase for part in plan.parts if part.id not in skipped}
     shown: set[str] = set()
     for phase in plan.phases:
-        if phase.id not in hidden:
+        if phase.id not in skipped:
             yield from ("", f"Phase {phase.id}" + ("" if phase.recover else " (never repaired)"))
             yield from _indented(_phase_lines(phase, checkpoint, shown))
 

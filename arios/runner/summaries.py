@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from arios.loading.finished import finished_phases
 from arios.recovery.context import RunContext
 from arios.schema.definition import Gate, Unit, units_of
 from arios.schema.events import PartRecorded, UnitsSkipped
@@ -22,16 +23,8 @@ class Summaries:
     def skip_finished_plans(self) -> None:
         journal = self._context.recorder.journal
         known = journal.verified_parts() if journal and self._parts else {}
-        # An agent may write a SUMMARY.md for work that then fails its checks; the journal knows better.
-        finished = [part for part in self._parts if self._has_summary(part) and known.get(part.source, True)]
-        for part in finished:
-            ids = [unit.id for unit in self._units(part.phases)]
-            self._context.recorder.record(UnitsSkipped(ids=ids, text=f"{part.id} has its SUMMARY.md"))
-        waves = [wave for wave in dict.fromkeys(part.wave_phase for part in self._parts) if wave]
-        for wave in waves[:-1]:
-            if all(part in finished for part in self._parts if part.wave_phase == wave):
-                ids = [unit.id for unit in self._units([wave])]
-                self._context.recorder.record(UnitsSkipped(ids=ids, text=f"every plan of {wave} is done"))
+        for reason, phases in finished_phases(self._state.definition.plan, self._context.site.project, known).items():
+            self._context.recorder.record(UnitsSkipped(ids=[unit.id for unit in self._units(phases)], text=reason))
 
     def starting(self, unit: Unit) -> None:
         part = self._part_of.get(unit.id)
@@ -86,10 +79,6 @@ class Summaries:
     def _has_passed(self, gate: Gate) -> bool:
         settled = self._state.gate(gate.id).settled
         return bool(settled and settled.outcome != "absent")
-
-    def _has_summary(self, part: PlanPart) -> bool:
-        path = self._path(part)
-        return bool(path and path.is_file())
 
     def _path(self, part: PlanPart) -> Path | None:
         return self._context.site.project / part.summary if part.summary else None
