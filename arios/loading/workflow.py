@@ -16,6 +16,7 @@ from arios.schema.plan import HUMAN, OnFailure, Phase, Plan, Step
 _RESERVED = {*PRESETS, DEFAULT_AGENT, COMMAND_AGENT, HUMAN}
 _DESCRIPTIVE = {"version", "tags", "$schema"}
 _PLACEHOLDER = re.compile(r"(\{\{ *+[A-Za-z_][\w.-]*+ *+\}\})")
+_PREVIOUS_OUTPUT = re.compile(r"\{\{ *+previous_output *+\}\}")
 _OUTPUT = re.compile(r"""\bstep_outputs(?:\.([\w-]++)(?!\()|\[["']([^"']*+)["']\])""")
 
 
@@ -44,7 +45,7 @@ class _Importer:
         phases: list[Phase] = []
         steps: list[Step] = []
         for number, step in enumerate(workflow.steps):
-            steps += self._steps(step, ("steps", number))
+            steps += self._steps(_with_previous_output(step, workflow.steps[number - 1 : number]), ("steps", number))
             checkpoint = self._checkpoint(step, ("steps", number))
             if checkpoint or number == len(workflow.steps) - 1:
                 phases.append(Phase(id=f"phase-{len(phases) + 1}", steps=steps, checkpoint=[*checkpoint]))
@@ -175,6 +176,11 @@ class _Importer:
 
     def _warn(self, path: KeyPath, message: str) -> None:
         self._warnings.append(self._document.problem(path, message))
+
+
+def _with_previous_output(step: WorkflowStep, previous: list[WorkflowStep]) -> WorkflowStep:
+    output = "".join(f"{{{{step_outputs.{identifier(each.id)}}}}}" for each in previous)
+    return step.model_copy(update={"input": _PREVIOUS_OUTPUT.sub(output, step.input)})
 
 
 def _agent_name(role: str) -> str:

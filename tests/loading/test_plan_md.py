@@ -62,6 +62,7 @@ def test_checkpoint_tasks_are_approvals_and_a_decision_reaches_later_tasks(proje
         (task("A", more="<action>Parse `<task>` and run <task> with <name></action>") + task("B"), ["A", "B"]),
         (task("A", more='<action>\n<task type="auto">\n</action>') + task("B"), ["A", "B"]),
         (task("A").replace("</task>", "") + task("B"), ["A", "B"]),
+        (f"- {task('A')}## Second {task('B')}", ["A", "B"]),
         (f"<!--\n{task('Dropped')}-->\n{task('A')}", ["A"]),
         (f"```xml\n{task('Sample')}```\n<tasks>\n{task('A')}</tasks>", ["A"]),
         (f"<tasks>{task('A')}{task('Add <name> flag')}</tasks>".replace("\n", ""), ["A", "Add <name> flag"]),
@@ -153,6 +154,10 @@ def test_a_cycle_is_named(project):
         task("RED: tests for search", "npm test"),
         task("Write failing tests", "npm test"),
         task("Add tests", "npm test", more="<done>The tests fail because search is missing</done>"),
+        task("Task 1: Red: cover search", "npm test"),
+        task("Failing tests for search", "npm test"),
+        task("Add tests", "npm test", more="<done>Tests are red</done>"),
+        task("Add tests", "npm test", more="<files>a.test.js</files>\n<action>Write them. They must FAIL.</action>"),
     ],
 )
 def test_default_waits_for_the_next_wave_while_tests_are_meant_to_be_red(project, red):

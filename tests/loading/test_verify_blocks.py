@@ -18,6 +18,14 @@ def automated(text):
         ("`npm run build` and `npm test` both succeed", ["npm run build", "npm test"]),
         ("```bash\n# the suite\n$ cargo test --lib\n```", ["cargo test --lib"]),
         ("./scripts/check.sh", ["./scripts/check.sh"]),
+        *(
+            (automated(command), [command])
+            for command in (
+                "sh check.sh ok && scripts/lint 2",
+                "pnpm --filter web exec vitest run",
+                "docker compose exec app php artisan test",
+            )
+        ),
         (automated("cd web &amp;&amp; npm test 2>&amp;1"), ["cd web && npm test 2>&1"]),
         (automated("<![CDATA[test 1 -lt 2 && true]]>"), ["test 1 -lt 2 && true"]),
         (automated('grep -q "&amp;" a.html && true'), ['grep -q "&amp;" a.html && true']),
@@ -38,6 +46,8 @@ def test_a_clear_check_is_run(tmp_path, verify, commands):
 PROSE = [
     "npm test passes",
     "npm test 通过",
+    "npm test pasa sin errores",
+    "./check.sh passes",
     "make sure it works",
     "test the login page",
     "find unused exports",

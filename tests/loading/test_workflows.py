@@ -51,6 +51,14 @@ def test_a_workflow_maps_onto_steps_roles_and_warnings(project):
         assert any(f"`{key}`" in warning for warning in plan.warnings)
 
 
+def test_previous_output_is_that_of_the_step_before(project):
+    workflow = WORKFLOW.replace("{{step_outputs.write-code}}", "{{ previous_output }}")
+    plan = load_plan(project.write("ship.yaml", workflow.replace("{{task}}", "{{previous_output}}")))
+    write, _, review, _ = plan.iter_steps()
+    prompts = [render(step.input, {"step_outputs": {"write-code": "X"}})[:8] for step in (write, review)]
+    assert prompts == ["|||", "Review X"]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

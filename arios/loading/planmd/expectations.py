@@ -35,20 +35,30 @@ _ORDINARY_WORDS = frozenset(
     """.split()  # noqa: SIM905 (a paragraph reads better than a column of words)
 )
 _WRITES_FAILING_TESTS = re.compile(
-    r"\bRED\b(?! [a-z])|\bRED (?:tests?|specs?)\b|(?i:\(red\)|\bred phase"
+    r"\bRED\b(?! [a-z])|\bRED (?:tests?|specs?|write|add|create)\b|(?i:\(red\)|\bred phase"
+    r"|(?:^|: )(?:red ?[:\u2014-] |failing (?:\S+ ){0,2}(?:tests?|specs?)\b)|\b(?:they|which) (?:must|should) fail\)?$"
     r"|\b(?:write|add|create|scaffold)\w*(?: \S+){0,3} failing (?:\S+ ){0,2}(?:tests?|specs?|stubs?)\b)"
 )
 _LEAVES_FAILING_TESTS = re.compile(
     r"\bRED (?:phase|state)|\(RED\)|\b(?:tests?|suite|specs?)(?: are| is| stays?| remains?| all)* RED\b"
-    r"|(?i:\ball (?:\d+ |new |tests |cases |of them |currently ){0,3}fail(?:ing)?\b(?! tests)"
+    r"|\bExpected: FAIL|(?i:\b(?:tests?|suite|specs?) (?:are|is|stays?|remains?) (?:all |still )?red\b"
+    r"|(?<!no )\bfailing (?:tests?|specs?) (?:are |is )?(?:committed|written|added|exists?|in place)\b"
+    r"|\ball (?:\d+ |new |tests |cases |of them |currently ){0,3}fail(?:ing)?\b(?! tests)"
     r"|(?:test|spec)s?`?(?: \w+){0,3} (?:should|must|will|expected to) fail\b"
     r"|\btests? (?:(?:run|exist)s? (?:and|but) )?(?:are |is )?fail(?:s|ing)?"
     r"(?: (?:because|as expected|with|for now|initially|until|since)\b|\s*+(?:[.(;<,]|$)))"
 )
 # "Retries when all tests fail" describes the product, not the state in which the task leaves it.
 _SUPPOSITION = re.compile(r"\b(?:if|when|whenever|unless|after|once)\b[^.;,\n]*+", re.IGNORECASE)
+_ORDERS_FAILING_TESTS = re.compile(
+    r"\bRED(?::| phase)|(?i:\b(?:tests?|specs?|they) (?:should|must|will|are expected to) (?:all )?fail\b"
+    r"(?! (?:if|when|unless|on|for (?!now))))"
+)
+_TEST_FILE = re.compile(r"(?i:(?<![a-z])(?:tests?|specs?)(?![a-z]))|(?:Test|Spec)s?\.")
 _TURNS_GREEN = re.compile(r"\bGREEN\b|(?i:(?<!to )(?<!before )\bimplement(?:ing)?\b|\bmake\b.{0,60}\bpass\b)")
-_ENDS_GREEN = re.compile(r"\bGREEN\b(?! phase| plan| task)|(?i:\b(?:all|now)(?: (?!existing|other)\w+){0,3} pass\b)")
+_ENDS_GREEN = re.compile(
+    r"\bGREEN\b(?! phase| plan| task)|\bExpected: PASS|(?i:\b(?:all|now)(?: (?!existing|other)\w+){0,3} pass\b)"
+)
 
 
 def claims_success(text: str) -> bool:
@@ -88,6 +98,12 @@ def leaves_tests_red(name: str, outcome: str) -> bool:
         return "GREEN" not in name
     stated = _SUPPOSITION.sub(" ", _NO_TROUBLE.sub(" ", outcome))
     return bool(_LEAVES_FAILING_TESTS.search(stated)) and not _ENDS_GREEN.search(stated)
+
+
+def only_adds_failing_tests(text: str, files: list[str]) -> bool:
+    """Instructions often pass through red on their way to green, but a task that edits only tests has no such way."""
+    is_ordered = bool(files and all(map(_TEST_FILE.search, files)) and _ORDERS_FAILING_TESTS.search(text))
+    return is_ordered and not re.search(r"\bGREEN\b|(?i:\bpass(?:es|ing)?\b)", text)
 
 
 def turns_tests_green(name: str, outcome: str) -> bool:

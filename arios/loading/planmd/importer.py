@@ -128,7 +128,8 @@ def _run_checks(claims: Claims) -> list[Check]:
 
 
 def _is_red(task: Task) -> bool:
-    return expectations.leaves_tests_red(task.name, f"{task.verify}\n{task.done}")
+    is_stated = expectations.leaves_tests_red(task.name, f"{task.verify}\n{task.done}")
+    return is_stated or expectations.only_adds_failing_tests(task.text, task.files)
 
 
 def _ends_red(file: PlanFile) -> bool:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 _TAG = re.compile(r"""<(/?)([A-Za-z][\w-]{0,40}+)((?:\s(?:"[^"\n]{0,300}+"|[^<>]){0,300}+)?)>""")
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _FENCE_BEFORE = re.compile(r"(?:```|~~~)[a-z]*\s*\Z")
+# A task that opens after a bullet or a heading is still a task.
+_NAME_BELOW = re.compile(r"[ \t]*+\n\s*+<(?:name|title)>")
 _LOOK_BACK = 80
 
 
@@ -94,7 +96,8 @@ def _blocks(text: str, only: str | None = None) -> Iterator[Block]:
             continue
         stack = unclosed[name]
         if not tag[1]:
-            opened = Block(name, tag[3], position, tag.end(), tag.end(), tag.end(), bool(lead.strip()))
+            is_inline = bool(lead.strip()) and not (name == "task" and _NAME_BELOW.match(text, tag.end()))
+            opened = Block(name, tag[3], position, tag.end(), tag.end(), tag.end(), is_inline)
             if opened.is_inline:
                 inline[name] = opened, line
             else:

@@ -110,7 +110,7 @@ def _task(block: Block, body: str) -> Task:
     parts = children(text)
     name = next(filter(None, (_joined(text, parts, tag) for tag in ("name", "title", "decision", "what-built"))), "")
     return Task(
-        kind=block.attribute("type").lower(),
+        kind=(block.attribute("type") or _joined(text, parts, "type")).lower(),
         name=shorten(name or block.attribute("name") or block.attribute("title"), 200),
         text=text,
         verify="\n".join(filter(None, [_joined(text, parts, "verify", "verification"), *_strays(text, parts)])),

@@ -19,6 +19,9 @@ CHECKERS = SEARCHERS | _words(
     cargo rustc rustfmt go gofmt golangci-lint staticcheck make just task cmake ctest ninja meson bazel gcc g++ clang
     mvn gradle java javac dotnet swift swiftc xcodebuild flutter dart ruby bundle rake rspec rails rubocop
     php composer phpunit phpstan mix elixir zig lua perl Rscript godot
+    sbt scala cabal ghc rebar3 lein clojure kotlinc swiftlint luac luacheck busted julia nim crystal gleam forge
+    alembic django-admin pre-commit bandit sphinx-build mkdocs hugo knip tsgo sqlx sqlfluff buf protoc pwsh xmllint
+    nix mise rtk podman kubectl kustomize tofu tflint ansible-lint ansible-playbook markdownlint-cli2 shfmt
     bash sh zsh shellcheck bats actionlint yamllint hadolint docker docker-compose terraform helm git
     test [ [[ ls cat stat diff cmp wc head tail find jq yq sed awk sqlite3 psql curl wget which command false arios
     """
@@ -61,10 +64,17 @@ _PUNCTUATED = re.compile(
 )
 _PATH = re.compile(
     r"(?:\.{1,2}|~|\$\{?\w+\}?)?/[\w./@+ -]+|(?:[\w.-]+/)*(?:s?bin|\.bin)/[\w.-]+|[\w.-]+/[\w./-]+\.(?:sh|bash)"
+    r"|scripts?/[\w-]+"
 )
 # Alone, these are names in a sentence.
 _NEED_ARGUMENTS = _words("npm npx pnpm yarn bun deno node python uv cargo go git docker bash sh next task find command")
-_ALSO_ENGLISH = _words("go make just task next find head tail which command black coverage swift bundle mix")
+_ALSO_ENGLISH = _words(
+    "go make just task next find head tail which command black coverage swift bundle mix forge crystal"
+)
+_INTERPRETERS = _words("bash sh zsh node python")
+_SCRIPT = re.compile(r"\S+\.(?:sh|bash|py|[cm]?js)")
+_SCRIPT_MODE = re.compile(r"ok|pass|fail|green|red|\d+")
+_STARTS_A_COMMAND = CHECKERS - _ALSO_ENGLISH - {"test"} | {"exec"}
 _QUANTITY = re.compile(r"v?\d[\d.]*[%+]?")
 _APOSTROPHE = re.compile(r"[A-Za-z]+'[a-z]{1,2}\s")
 _DOCUMENT = re.compile(r"\.(?!(?:sh|bash|py|[cm]?js|rb|pl|out)$)\w+$")
@@ -101,6 +111,8 @@ def reads_as_command(command: Command, is_marked: bool, is_delimited: bool) -> b
     has_option = any(re.match(r"--?[A-Za-z]", argument) for argument in arguments)
     if not is_known and not (is_marked and has_option and re.fullmatch(r"[a-z][\w.-]*", command.program)):
         return False
+    if is_marked:
+        arguments = _without_script_mode(program, arguments)
     if program in _PROSE or (program == "test" and not has_option and not {"=", "==", "!="} & set(arguments)):
         return False
     if not arguments and program in _NEED_ARGUMENTS:
@@ -113,6 +125,15 @@ def reads_as_command(command: Command, is_marked: bool, is_delimited: bool) -> b
         return False
     may_be_sentence = program in _ALSO_ENGLISH and len(arguments) > 1 and all(map(_PLAIN_WORD.fullmatch, arguments))
     return _are_arguments(program, arguments, is_delimited and not may_be_sentence)
+
+
+def _without_script_mode(program: str, arguments: list[str]) -> list[str]:
+    """What ends a sentence after `npm test` is an argument straight after a script, as in `./check.sh ok`."""
+    is_interpreted = program in _INTERPRETERS and bool(arguments and _SCRIPT.fullmatch(arguments[0]))
+    place = int(is_interpreted)
+    if (is_interpreted or _PATH.fullmatch(program)) and _SCRIPT_MODE.fullmatch("".join(arguments[place : place + 1])):
+        return arguments[:place] + arguments[place + 1 :]
+    return arguments
 
 
 def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bool:
@@ -128,7 +149,8 @@ def _are_arguments(program: str, arguments: list[str], is_delimited: bool) -> bo
         if free and not argument.startswith("-") and not argument.isdigit():
             free -= 1
         elif _PLAIN_WORD.fullmatch(argument):
-            plain += 1
+            # In `docker compose exec app php artisan test`, one command leads to the next.
+            plain = 1 if argument in _STARTS_A_COMMAND else plain + 1
             is_operand = is_value and program == "test"
             if plain > _MOST_PLAIN_WORDS or not argument.isascii() or (argument.lower() in _PROSE and not is_operand):
                 return False
