@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from arios.agents.call import AgentResult
 from arios.agents.prompts import step_prompt
 from arios.agents.resolution import Agent, resolve_agent
+from arios.executor.markers import has_marker
 from arios.executor.tool import Call, Performed, Performer
 from arios.loading.templates import TemplateError
 from arios.recovery import debug_plan
@@ -75,9 +77,7 @@ class AgentStep(Performer):
         error = result.error or (f"{agent.name} gave up: {result.reply.give_up}" if result.reply.give_up else None)
         if not error and result.reply.steps and not agent.config.read_only:
             error = debug_plan.execute_steps(context, debug_plan.numbered(result.reply.steps))
-        # An agent that echoes its prompt must not meet `expects` with the prompt's own words.
-        text = result.own_text if step.expects else result.text
-        return Performed(error, text.encode(), exit_code=result.exit_code, log=result.log)
+        return Performed(error, _output(result, step.expects), exit_code=result.exit_code, log=result.log)
 
     def _protected_paths(self) -> list[str]:
         configs = (self._context.config_of(unit) for unit in self._context.units if isinstance(unit, Gate))
@@ -88,6 +88,15 @@ class AgentStep(Performer):
         if edited and context.state.start_snapshot:
             for sentence in guard_for(context, context.state.start_snapshot).weakened(after, step.may_edit, edited):
                 context.recorder.note("weakened", f"Step {step.id}: {sentence}")
+
+
+def _output(result: AgentResult, marker: str | None) -> bytes:
+    if not marker:
+        return result.text.encode()
+    # An agent that echoes its prompt must not meet `expects` with the prompt's own words.
+    text, diagnosis = result.own_text.encode(), result.reply.diagnosis.encode()
+    # One that answers only in JSON has its lines inside a string.
+    return text + b"\n" + diagnosis if has_marker(diagnosis, marker) and not has_marker(text, marker) else text
 
 
 def review_rerun(context: RunContext, call: Call, performed: Performed, jump: Jumped) -> Performed:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from arios.agents.prompts import decide_prompt
 from arios.agents.reply import parse_decision
-from arios.agents.resolution import resolve_agent
+from arios.agents.resolution import Agent, resolve_agent
 from arios.loading.templates import TemplateError
 from arios.recovery.budget import require_recovery_left
 from arios.recovery.calls import ask_agent, fill_template
@@ -81,8 +81,8 @@ def _decided_route(
     context: RunContext, step: Step, rule: OnFailure, error: str, earlier: list[Step], usual_feedback: str
 ) -> Route | None:
     """None without a usable answer."""
-    agent = resolve_agent(context.settings.agent, context.settings)
-    if agent.preset == BUILTIN or not context.recorder.journal:
+    agent = _deciding_agent(context, [*earlier, step])
+    if not agent or not context.recorder.journal:
         context.recorder.note("warning", f"Step {step.id} leaves its failure to an agent, and the run has none.")
         return None
     loops = context.state.loops.get(step.id, 0)
@@ -107,6 +107,14 @@ def _decided_route(
     # The findings must reach the step, however little the decision repeats of them.
     feedback = "\n\n".join(filter(None, (decision.feedback, usual_feedback)))
     return Route(decision.action, target or step.id, feedback, decision.reasoning or "")
+
+
+def _deciding_agent(context: RunContext, steps: list[Step]) -> Agent | None:
+    """The built-in debugger can't decide, but a run that has only that may name other agents in its plan."""
+    settings = context.settings
+    names = [settings.agent, *settings.ladder, *(step.agent for step in reversed(steps) if step.agent)]
+    agents = (resolve_agent(name, settings) for name in names)
+    return next((agent for agent in agents if agent.preset != BUILTIN), None)
 
 
 def _variables(route: Route) -> list[str]:

@@ -105,6 +105,16 @@ def test_an_agent_decides_and_changes_nothing(project, answer, rule, steps):
     assert ("implement" in steps) == any("[use a heap" in request["prompt"] for request in project.requests)
 
 
+def test_a_steps_own_agent_decides_where_the_run_has_none_and_may_answer_in_json(project):
+    agent = project.agent("print('ACTION: RETRY') if request['kind'] == 'decide' else reply(diagnosis='Read\\nDONE')")
+    steps = [
+        {"id": "work", "agent": "own", "input": "Work", "expects": "DONE"},
+        {"run": "false", "on_failure": {"action": "llm_decide", "max_loops": 1}},
+    ]
+    ran = project.arios("execute", project.plan(*steps, agents={"own": {"command": agent}}), "--json")
+    assert (asked(project), ran.json["loopCounts"]) == (["work", "decide"], {"s2": 1})
+
+
 def test_loops_share_the_runs_budget(project):
     step = {"run": f"{mark('x')}; false", "on_failure": {"action": "retry", "max_loops": 50}}
     ran = execute(project, "", step, budget={"max_recoveries": 3})
