@@ -5,9 +5,19 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable
 from functools import cache
+from inspect import Parameter
 from typing import Any
 
-from arios.executor.tool import Call, Performed, Performer, Tool, ToolContext, ToolResult, command_option_problems
+from arios.executor.tool import (
+    Call,
+    Performed,
+    Performer,
+    Tool,
+    ToolContext,
+    ToolResult,
+    allowed_operations,
+    command_option_problems,
+)
 from arios.process.background import finishes, in_thread
 from arios.process.command import command_environment
 from arios.schema.base import format_duration
@@ -16,7 +26,7 @@ from arios.schema.plan import Step
 
 class Plugin(Performer):
     def __init__(self, tool: Tool, loop: asyncio.AbstractEventLoop | None) -> None:
-        self.operations = tuple(tool.allowed_operations)
+        self.operations = allowed_operations(tool)
         self._tool = tool
         self._loop = loop
 
@@ -43,13 +53,19 @@ class Plugin(Performer):
 
     def _invoke(self, call: Call, method: Callable[..., Any], *extra: ToolResult) -> object:
         """What the method returned, or the exception that it raised."""
+        parameters = dict(inspect.signature(method).parameters)
         options = {}
-        if "context" in inspect.signature(method).parameters:
+        if parameters.pop("context", None):
             environment = command_environment(call.cwd, call.site.root, call.env)
             options["context"] = ToolContext(call.site.project, call.cwd, environment)
         # The plan is frozen, so each call gets its own copy of the arguments.
         arguments = call.step.model_copy(deep=True).arguments
-        future = in_thread(lambda: method(call.step.operation, arguments, *extra, **options))
+        kinds = [parameter.kind for parameter in parameters.values()]
+        room = None if Parameter.VAR_POSITIONAL in kinds else sum(kind < Parameter.VAR_POSITIONAL for kind in kinds)
+        if room == 1 and len(kinds) > 1:  # as in execute(operation, **arguments)
+            options = arguments | options
+        given = (call.step.operation, arguments, *extra)[:room]
+        future = in_thread(lambda: method(*given, **options))
         while finishes(future, call.site.supervisor, call.timeout):
             if future.cancelled():
                 return asyncio.CancelledError()
@@ -80,9 +96,11 @@ def _raised(error: BaseException) -> Performed:
 
 
 def _performed(result: ToolResult) -> Performed:
-    output = "" if result.output is None else result.output
+    output = result.output if result.data is None else result.output or result.data
+    output = "" if output is None else output
     text = output if isinstance(output, str | bytes) else json.dumps(output, default=str, skipkeys=True)
-    undo = json.loads(json.dumps({"output": result.output, "undo": result.undo}, default=str, skipkeys=True))
+    kept = {"output": result.output, "undo": result.undo, "data": result.data}
+    undo = json.loads(json.dumps(kept, default=str, skipkeys=True))
     return Performed(
         error=None if result.success else str(result.error or "the tool reported a failure"),
         output=text if isinstance(text, bytes) else text.encode(errors="replace"),

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from arios.executor.tool import Performer, Tool
+from arios.executor.tool import Performer, Tool, allowed_operations
 from arios.schema.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -30,13 +30,14 @@ class ToolRegistry:
         for tool in tools:
             self.register(tool)
 
-    def register(self, tool: Tool, name: str | None = None) -> None:
-        """Under `name`, or else `tool.name`. It takes the place of a built-in tool of that name."""
+    def register(self, tool: Tool | str, name: str | Tool | None = None) -> None:
+        """Under `name`, which may come first, or else `tool.name`. It replaces a built-in tool of that name."""
+        if isinstance(name, Tool):
+            tool, name = name, str(tool)
         if not isinstance(tool, Tool):
             raise InvalidInput(f"{tool!r} is not an instance of a Tool subclass; pass one, as in register(MyTool()).")
         name = name or getattr(tool, "name", None)
-        operations = getattr(tool, "allowed_operations", None)
-        if not name or not operations or isinstance(operations, str):
+        if not name or not allowed_operations(tool):
             raise InvalidInput(f"{type(tool).__name__} needs a `name` and a list of `allowed_operations`; set both.")
         self._tools[name] = tool
         self._performers.pop(name, None)

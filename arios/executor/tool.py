@@ -22,6 +22,8 @@ class ToolResult:
     exit_code: int | None = None
     undo: Any = None
     """JSON data for `rollback`. It is journalled, so that a resumed run can still undo the step."""
+    data: Any = None
+    """Structured output. It stands in for an empty `output`, and `rollback` gets it too."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Tool(ABC):
     ) -> ToolResult | Awaitable[ToolResult | None] | None:
         """Takes a success back. Without an override, or on NotImplementedError, the undo is `skipped`."""
         raise NotImplementedError
+
+
+def allowed_operations(tool: Tool) -> tuple[str, ...]:
+    """From an attribute, a property or a method; empty if it is no collection of names."""
+    declared = getattr(tool, "allowed_operations", ())
+    names = declared() if callable(declared) else declared
+    return tuple(names) if isinstance(names, Collection) and not isinstance(names, str) else ()
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from arios.schema.errors import InvalidInput
 from arios.schema.plan import Plan
 
 
-def load_plan(path: str | Path, project: Path | None = None) -> Plan:
+def load_plan(path: str | Path, project: str | Path | None = None) -> Plan:
     """A relative `path` starts at the project, by default the current folder, as does the `source` of each step."""
-    project = (project or Path()).absolute()
+    project = Path(project or "").absolute()
     path = _canonical(project / path, project)
     file = project / path
     if is_plan_md(file):

@@ -26,6 +26,8 @@ class Executor:
     def __init__(
         self, registry: ToolRegistry | None = None, policy: ExecutionPolicy | None = None, *, cwd: StrPath | None = None
     ) -> None:
+        if not isinstance(registry, ToolRegistry | None):
+            raise InvalidInput("`registry` is not a ToolRegistry. Call Executor(registry, policy), or name the policy.")
         self.registry = registry or ToolRegistry()
         self.policy = policy
         self._cwd = cwd

@@ -73,16 +73,20 @@ def execute_plan(
     **flags: Any,
 ) -> Report:
     """`arios execute`. Its flags go in `options` or as keywords, such as `max_attempts=2`. A red run returns too."""
-    given = options.model_dump(exclude_unset=True) if isinstance(options, RunOptions) else dict(options or {})
+    if not isinstance(options, RunOptions | Mapping | None):
+        raise InvalidInput("`options` is not a RunOptions or a dict. Name the others, as in task=... or registry=....")
+    given = (options.model_dump(exclude_unset=True) if isinstance(options, RunOptions) else dict(options or {})) | flags
+    # The Node API has these two among its options.
+    task, variables = given.pop("task", task), given.pop("vars", variables)
     location, registry = locate_project(cwd), registry or ToolRegistry()
-    options = validate_model(RunOptions, given | flags, "options")
+    options = validate_model(RunOptions, given, "options")
     definition = prepare_plan(as_plan(plan), location.project, variables or {}, options, registry, task)
     return checked(start_run(location, definition, registry, Frontend()).report)
 
 
 def locate_project(cwd: StrPath) -> Location:
-    if not Path(cwd).is_dir():
-        raise InvalidInput(f"{cwd} is not a folder. Pass the project's folder as `cwd`.")
+    if not isinstance(cwd, str | PathLike) or not Path(cwd).is_dir():
+        raise InvalidInput(f"{cwd!s:.200} is not a folder. Pass the project's folder as `cwd`.")
     return locate(Path(cwd).resolve())
 
 

@@ -65,6 +65,27 @@ def test_tools_are_retried_and_undone_the_same_way_every_time(project):
     assert os.listdir(project.path) == [".git"]
 
 
+def test_a_tool_gets_only_what_its_methods_ask_for(project):
+    class Counter(Tool):
+        total = 0
+
+        def allowed_operations(self):
+            return {"add"}
+
+        def execute(self, operation, **arguments):
+            self.total += arguments["n"]
+            return ToolResult(data={"total": self.total})
+
+        def rollback(self, operation, arguments):
+            self.total -= arguments["n"]
+
+    registry, counter = ToolRegistry(), Counter()
+    registry.register("counter", counter)
+    plan = {"steps": [{"tool": "counter", "operation": "add", "arguments": {"n": 2}}, {"run": "false"}]}
+    report = Executor(registry, ROLLBACK, cwd=project.path).execute(plan)
+    assert (report.steps[0].output, report.rollback_success, counter.total) == ('{"total": 2}', True, 0)
+
+
 def test_a_tool_that_hangs_times_out(project):
     ledger = Ledger()
     plan = {"steps": [{"tool": "ledger", "operation": "hang", "timeout": "100ms"}]}

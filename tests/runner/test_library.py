@@ -25,3 +25,7 @@ def test_execute_plan_returns_red_and_raises_for_bad_input(project):
     assert arios.execute_plan(project.path, arios.load_plan(project.path / "plan.json")).reason == "step_failed"
     with pytest.raises(arios.InvalidInput, match="max_attempts"):
         arios.execute_plan(project.path, "plan.json", max_atempts=1)
+    assert arios.execute_plan(project.path, "plan.json", {"task": "T", "vars": {"a": "b"}}).success
+    for arguments in [({"steps": []}, project.path), (project.path, "plan.json", "a task")]:
+        with pytest.raises(arios.InvalidInput):
+            arios.execute_plan(*arguments)
