@@ -96,7 +96,9 @@ class _Page:
         ]
         for result in self.report.checkpoints:
             failed += [(check.name, check.output, check.log) for check in result.checks if check.status == "failed"]
-        for name, output, log in [entry for entry in failed if entry[1].strip()][: self.room.items // 2]:
+        # Merged jobs that fail alike print alike.
+        logs = {(name, output): log for name, output, log in failed if output.strip()}
+        for (name, output), log in list(logs.items())[: self.room.items // 2]:
             source = self._code(name) + (f", whole in {self._code(log)}" if log else "")
             yield gfm.folded("End of the output", f"{source}\n\n{gfm.fenced(output[-self.room.block :])}")
 

@@ -37,6 +37,11 @@ def test_green_jobs_merge_to_the_strongest_status_and_sum_their_cost(tmp_path):
     assert JUnitXml.fromstring(render(merged, "junit").encode()).failures == 0
 
 
+def test_the_same_output_is_shown_once(tmp_path):
+    job = report("failed", "step_failed", 1, steps=[step(status="failed", output="no disk")])
+    assert render(merge_reports(save(tmp_path, a=job, b=job))[0], "markdown").count("End of the output") == 1
+
+
 def test_identical_failures_are_grouped_in_every_format(tmp_path):
     linux = red(failure(message="no /home/ci/w/data.csv after 12ms"), project_dir="web")
     mac = red(failure(message="no /Users/ci/data.csv after 1.5s"), failure(message="only here"), project_dir="web")
