@@ -1,5 +1,6 @@
 """Asks every rule, and proposes the best combination of their repairs that has not been tried."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -36,9 +37,10 @@ RULES: Sequence[Callable[[Case], Iterable[Repair]]] = (
     own_fix.repairs,
 )
 # Together these keep a diagnosis short enough to come back whole in `previousAttempts`.
-_MOST_REPAIRS = 22
+_MOST_REPAIRS = 20
 _MOST_SUSPICIONS = 3
 _LONGEST_SUMMARY = 300
+_REGRESSION = re.compile(r"passed before|now passes \d+ of")
 
 
 def debug(request: AgentRequest, project: Path) -> AgentReply:
@@ -47,13 +49,11 @@ def debug(request: AgentRequest, project: Path) -> AgentReply:
     with Supervisor() as supervisor:
         case = Case(request, request.checkpoint, project, supervisor)
         repairs = _compatible(repair for rule in RULES for repair in rule(case))
-        for proposal in _proposals(repairs):
-            lines = [_line(repair, case) for repair in proposal]
-            if not _is_spent(set(lines), case) and (steps := as_steps(proposal, case.tree)):
-                is_editing = any(repair.edits or repair.after for repair in proposal)
-                return AgentReply(
-                    diagnosis="\n".join(lines), steps=steps + own_fix.tidying(case) if is_editing else steps
-                )
+        tidying = list(own_fix.tidying(case))
+        for proposal in filter(None, _proposals(repairs, case, is_last=request.attempt >= request.max_attempts)):
+            lines = [_line(repair, case) for repair in proposal + tidying]
+            if not _is_spent(set(lines), case) and (steps := as_steps(proposal + tidying, case.tree)):
+                return AgentReply(diagnosis="\n".join(lines), steps=steps)
         return give_up(case)
 
 
@@ -71,18 +71,22 @@ def _compatible(repairs: Iterable[Repair]) -> list[Repair]:
     return list(kept.values())
 
 
-def _proposals(repairs: Sequence[Repair]) -> Iterator[list[Repair]]:
+def _proposals(repairs: Sequence[Repair], case: Case, is_last: bool) -> Iterator[list[Repair]]:
     """All at once first, since mending one fault only to meet the next may count as no progress."""
-    sure = [repair for repair in repairs if repair.ground < Ground.SUSPECTED]
-    sure = [repair for repair in sure if repair in sorted(sure, key=lambda other: other.ground)[:_MOST_REPAIRS]]
+    best = sorted(repairs, key=lambda repair: repair.ground)[:_MOST_REPAIRS]
+    sure = [repair for repair in repairs if repair.ground < Ground.SUSPECTED and repair in best]
     reported = [repair for repair in sure if repair.ground is Ground.REPORTED]
+    suspected = [repair for repair in repairs if repair.ground is Ground.SUSPECTED][:_MOST_SUSPICIONS]
     yield sure
     yield reported
     yield [repair for repair in sure if repair.edits or repair.moves]
     yield from ([repair] for repair in reported)
-    suspected = [repair for repair in repairs if repair.ground is Ground.SUSPECTED][:_MOST_SUSPICIONS]
+    if is_last and case.attempts:
+        # One suspected fault may hide another. A wrong guess could ride along, so only files at fault count.
+        at_fault = case.history.changed | {edit.path for repair in sure for edit in repair.edits}
+        at_fault |= {failure.file for failure in case.result.failures if failure.file}
+        yield sure + [repair for repair in suspected if any(edit.path in at_fault for edit in repair.edits)]
     yield from ([*sure, repair] for repair in suspected)
-    yield sure + suspected
 
 
 def _line(repair: Repair, case: Case) -> str:
@@ -97,7 +101,7 @@ def _is_spent(lines: set[str], case: Case) -> bool:
     for attempt in reversed(case.attempts):
         tried = set(attempt.diagnosis.splitlines())
         was_kept = attempt.outcome == "progress"
-        did_no_harm = was_kept or (attempt.outcome == "no_progress" and " before" not in attempt.detail)
+        did_no_harm = was_kept or (attempt.outcome == "no_progress" and not _REGRESSION.search(attempt.detail))
         if (lines == tried and not was_kept) or (lines <= tried and did_no_harm and is_same_tree):
             return True
         is_same_tree = is_same_tree and not was_kept

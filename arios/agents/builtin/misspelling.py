@@ -39,6 +39,8 @@ class Unknown:
     spots: Sequence[Spot]
     """Where the project defines and uses those."""
     ground: Ground
+    local: Collection[str] = ()
+    """Those of the enclosing functions, which go before the module's."""
 
 
 class Speller:
@@ -97,6 +99,7 @@ class Speller:
         hint = rf"""{re.escape(use.name)}['"].*(?:Did you mean(?: to write)?:?|maybe) ['"]([\w$]+)['"]\?"""
         known = {*unknown.known, *(re.findall(hint, self._case.evidence) if is_reported else ())}
         matches = near_matches(use.name, known, most_slips=2 if is_reported else 1)
+        matches = [match for match in matches if match in unknown.local] or matches
         matches = _nearest(use.name, matches, {spot.name for spot in unknown.spots})
         if len(matches) > 1:
             self._ambiguous.add(use.name)

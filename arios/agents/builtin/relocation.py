@@ -30,7 +30,8 @@ def module_path(path: str) -> str:
 
 def find(case: Case, lost: Lost, modules: Sequence[str], imported: Collection[str]) -> str | None:
     """By git's record, by the same name elsewhere, by a near name, or as the one unused file that offers the names."""
-    if renamed := next((case.history.renames[place] for place in lost.places if place in case.history.renames), None):
+    renamed = next((case.history.renames[place] for place in lost.places if place in case.history.renames), None)
+    if renamed and (lost.is_reported or lost.fits(renamed) is not False):
         return renamed
     wanted = module_path(lost.places[0])
     name = posixpath.basename(wanted)

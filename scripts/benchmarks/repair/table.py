@@ -10,7 +10,7 @@ _HEADER = ("Faults", "Fixed", "False greens", "Attempts (mean)", "Seconds (media
 
 
 def summary(first: Sequence[Result], second: Sequence[Result], dropped: int) -> str:
-    groups = {}
+    groups: dict[str, list[Result]] = {}
     for label, is_mechanical in (("**mechanical**", True), ("**logical**", False)):
         kinds = [name for name, kind in KINDS.items() if kind.is_mechanical == is_mechanical]
         groups |= {name: [result for result in first if result.fault.kind == name] for name in kinds}

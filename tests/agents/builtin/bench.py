@@ -58,6 +58,8 @@ class Bench:
             checkpoint_config=self.config,
             protected=self.protected,
             previous_attempts=self.attempts,
+            attempt=len(self.attempts) + 1,
+            max_attempts=3,
         )
         return debug(request, self.project.path)
 

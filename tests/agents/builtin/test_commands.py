@@ -76,7 +76,10 @@ def test_imports_that_a_repair_unsorts_are_sorted_again(project):
         project,
         {"main.py": "from app.a import A\nfrom app.b import B\n", "app/z/a.py": "A = 1\n", "app/b.py": "B = 1\n"},
     )
-    Bench(project, f"{PY} main.py", lint_command=f"{RUFF} check --select I main.py").mend()
+    project.write("ruff.toml", 'lint.isort.known-first-party = ["app"]')
+    bench = Bench(project, f"{PY} main.py", lint_command=f"{RUFF} check --select I main.py")
+    bench.record(bench.ask(), detail="the check lint passed before and no longer does")
+    bench.mend()
     assert project.read("main.py") == "from app.b import B\nfrom app.z.a import A\n"
 
 
@@ -87,7 +90,7 @@ def test_imports_that_a_repair_unsorts_are_sorted_again(project):
         ("eslint . --max-warnings 0", "1 warning potentially fixable", "eslint --fix . --max-warnings 0"),
         ("npx prettier@3 -c src", "[warn] Code style issues found", "npx prettier@3 --write src"),
         ("uv run --with black black --check --diff src", "would reformat a.py", "uv run --with black black src"),
-        ('test -z "$(gofmt -s -l .)"', "", "gofmt -w -s ."),
+        ('test -z "$(gofmt -s -l .)"', "make: *** [Makefile:2: fmt] Error 1", "gofmt -w -s ."),
         ("git ls-files | xargs -r gofmt -l", "a.go", "gofmt -w a.go"),
         ("cargo +nightly fmt --all -- --check", "Diff in a.rs:1:", "cargo +nightly fmt --all"),
         ("eslint . && mocha", "  1 passing\n  1 failing", None),

@@ -118,3 +118,13 @@ def test_any_one_slip_is_near(name, data):
     head, one, two, tail = name[:at], name[at], name[at + 1], name[at + 2 :]
     for slip in {head + middle + tail for middle in (two, two + one, one + "v" + two, "v" + two)} - {name}:
         assert near_matches(slip, [name, "unrelated"]) == [name]
+
+
+def test_suspicions_are_tried_one_at_a_time_and_together_on_the_last_attempt(project):
+    source = "const cart = { amount: 1, weight: 2 };\nprocess.exit(cart.amuont + cart.wieght === 3 ? 0 : 1);\n"
+    project.write("main.js", source)
+    bench = Bench(project, "node main.js")
+    for _ in range(2):
+        bench.record(reply := bench.ask())
+        assert len(reply.steps) == 1
+    bench.mend()

@@ -121,3 +121,8 @@ def test_a_name_that_means_something_else_is_no_slip(project):
 def test_names_that_only_some_versions_have_are_left_alone(project):
     project.write("main.py", "try:\n    text = strr\nexcept NameError:\n    pass\ndef old(): return xrange\nassert 0\n")
     assert not Bench(project, f"{PY} main.py").ask().steps
+
+
+def test_a_functions_own_names_go_before_the_modules(project):
+    project.write("main.py", "import time\ndef wait(timer): return timr\nassert wait(1) == 1\n")
+    Bench(project, f"{PY} main.py").mend()

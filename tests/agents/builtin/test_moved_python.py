@@ -90,3 +90,17 @@ def test_two_candidates_mean_giving_up(project):
 def test_a_namesake_does_not_stand_in_for_somebody_elses_package(project):
     lay_out(project, {"app/yaml.py": "NAME = 1\n", "main.py": "import yaml\nyaml.safe_load('')\n"})
     assert not Bench(project, f"{PY} main.py").ask().steps
+
+
+def test_an_import_of_a_made_up_module_with_the_same_last_name_does_not_attract_the_file(project):
+    lay_out(project, SHOP | {"alias/__init__.py": "", "tests/test_alias.py": "import alias.money\n"})
+    move(project, "shop/money.py", "shop/money_impl.py")
+    Bench(project, TEST).mend()
+    assert project.read("shop/cart.py").startswith("from .money_impl import gross")
+
+
+def test_a_module_that_a_test_reaches_as_an_attribute_is_moved_back(project):
+    lay_out(project, SHOP | {"tests/test_cart.py": "import shop.cart\nassert shop.money.gross(1) == 3\n"})
+    move(project, "shop/money.py", "shop/core/money.py")
+    Bench(project, TEST).mend()
+    assert project.read("shop/money.py") == SHOP["shop/money.py"]

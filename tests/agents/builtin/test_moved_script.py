@@ -86,3 +86,10 @@ def test_a_moved_data_file_comes_back(project):
     move(project, "data/rates.csv", "rates.csv")
     Bench(project, "node main.js").mend()
     assert project.git("status", "--porcelain") == ""
+
+
+def test_a_renamed_entry_point_is_found_without_git(project):
+    lay_out(project, SHOP | {"src/example.js": "console.log(1);\n"})
+    move(project, "src/cart.js", "src/cart-core.js")
+    Bench(project, TEST).mend()
+    assert json.loads(project.read("package.json"))["main"] == "src/cart-core.js"

@@ -125,7 +125,7 @@ class _Search:
                     local = {name for outer in chain[:-1] for name in outer.bound}
                     seen = [other for inner, other in variables if _home(inner, other.name) is _home(scope, other.name)]
                     shared = self._spots_from(path, scopes[0].bound - local)
-                    yield Unknown([spot], (outermost | local) - not_found, [*seen, *shared], ground)
+                    yield Unknown([spot], (outermost | local) - not_found, [*seen, *shared], ground, local)
             yield from self._unread_variables(variables)
 
     def _unread_variables(self, variables: list[tuple[Scope, Spot]]) -> Iterator[Unknown]:

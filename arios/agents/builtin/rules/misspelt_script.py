@@ -116,7 +116,9 @@ class _Search:
 
     def _undeclared(self, use: Spot, seen: dict[str, range], is_probed: bool) -> Iterator[Unknown]:
         known = {*seen, *self._runtime.globals}
+        local = {name for name, reach in seen.items() if reach.start}
         matches = near_matches(use.name, known)
+        matches = [match for match in matches if match in local] or matches
         names = [name for name in self._names[use.path] if name.spot.name in matches]
         spots = [
             name.spot
@@ -126,12 +128,12 @@ class _Search:
         if any(spot.is_member and spot.defines for spot in spots):
             spots += [spot for match in matches for spot in self.speller.members(match) if spot.path != use.path]
         if use.name in self._undefined:
-            yield Unknown([use], known, spots, Ground.REPORTED)
+            yield Unknown([use], known, spots, Ground.REPORTED, local)
         elif len(matches) == 1:
             # Browsers, test runners and other scripts have globals of their own, which are real words.
             is_odd = self.speller.is_odd(use.name, matches[0]) and len(self.speller.by_name[use.name]) == 1
             if is_odd or (len(spots) == 1 and self.speller.is_odd(matches[0], use.name)):
-                yield Unknown([use], known, spots, Ground.SUSPECTED if is_probed else Ground.PROVEN)
+                yield Unknown([use], known, spots, Ground.SUSPECTED if is_probed else Ground.PROVEN, local)
 
     def _module(self, importer: str, source: str) -> tuple[str | None, set[str]]:
         """Its file, if it is the project's, and every member that it defines."""

@@ -31,7 +31,7 @@ def repairs(case: Case) -> Iterator[Repair]:
 
     fixed = {each for each in everything if not each.node or tree.is_protected(each.file)}
     demands = {found[each]: _expected(case, modules, each, found[each]) for each in found if each in fixed}
-    demands |= _patched_by_tests(case, modules, found)
+    demands |= _named_by_tests(case, modules, found)
     moves = moves_back(case, demands, {target for each, target in sound.items() if each in fixed})
     stale = {
         each: target
@@ -59,16 +59,22 @@ def _started_by_commands(case: Case) -> list[Import]:
     for call in (call for check in case.failed for call in case.invocations(check)):
         for option, word in zip(["", *call.argv], call.argv, strict=False):
             if re.fullmatch(r"[\w/]+\.py", path := case.tree.relative(word, call.cwd) or ""):
-                started.append(Import("", 1, path.removesuffix(".py").replace("/", ".")))
+                # A missing file that nothing complains of may be the command's output.
+                if case.tree.is_file(path) or re.search(rf"{re.escape(word)}\W.*No such file", case.evidence):
+                    started.append(Import("", 1, path.removesuffix(".py").replace("/", ".")))
             elif option == "-m" and "python" in call.argv[0] and re.fullmatch(r"[\w.]+", word):
                 started.append(Import("", 0, word))
     return started
 
 
 def _is_reported(each: Import, missing: set[str]) -> bool:
-    return (not each.node and each.level == 1) or any(
-        name.rpartition(".")[2] in each.name.split(".") for name in missing
-    )
+    """A log gives a module's full name, or for `from package import module` only the last part."""
+    if not each.node and each.level:
+        return True
+    folder = joined(posixpath.dirname(each.file), *[".."] * (each.level - 1)).replace("/", ".")
+    name = f".{folder}.{each.name}." if each.level else f".{each.name}."
+    is_named = any(f".{other}." in name if each.level else name.startswith(f".{other}.") for other in missing)
+    return is_named or (isinstance(each.node, ast.ImportFrom) and each.alias is not None and each.alias.name in missing)
 
 
 def _is_lost(case: Case, modules: Modules, each: Import, missing: set[str]) -> bool:
@@ -81,7 +87,7 @@ def _is_lost(case: Case, modules: Modules, each: Import, missing: set[str]) -> b
     if not each.level and top in sys.stdlib_module_names and not modules.resolve(each.file, 0, top):
         return False
     if any(place in case.history.renames for stem in stems for place in places(stem)):
-        return each.level > 0 or "." in each.name or top in missing or bool(missing)
+        return each.level > 0 or not _is_declared(case, top)
     is_ours = (
         each.level or modules.resolve(each.file, 0, top) or any(map(tree.is_folder, modules.stems(each.file, 0, top)))
     )
@@ -159,16 +165,14 @@ def _expected(case: Case, modules: Modules, each: Import, target: str) -> str:
     return renamed[0] if renamed else joined(stem, "__init__.py") if target.endswith("__init__.py") else f"{stem}.py"
 
 
-def _patched_by_tests(case: Case, modules: Modules, found: Mapping[Import, str]) -> dict[str, str]:
-    """`mock.patch("package.module.name")` is an import too."""
+def _named_by_tests(case: Case, modules: Modules, found: Mapping[Import, str]) -> dict[str, str]:
+    """`package.module` in a test, as an attribute or as the target of a patch, is an import too."""
     tests = case.tree.within(path for path in modules.paths if case.tree.is_protected(path)) if found else []
     demands = {}
     for expected, target in {_expected(case, modules, each, target): target for each, target in found.items()}.items():
-        dotted = re.escape(module_path(expected).removeprefix("src/").replace("/", "."))
-        if any(
-            re.search(rf"""(?:patch|setattr|import_module)\(\s*['"]{dotted}[.'"]""", case.tree.text(test))
-            for test in tests
-        ):
+        dotted = module_path(expected).removeprefix("src/").replace("/", ".")
+        lead = r"(?<![\w.])" if "." in dotted else r"""(?:patch|setattr|import_module)\(\s*['"]"""
+        if any(re.search(rf"{lead}{re.escape(dotted)}\b", case.tree.text(test)) for test in tests):
             demands[target] = expected
     return demands
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from arios.agents.builtin.case import Case, CheckRun
 from arios.agents.builtin.fixers import Fix, fixes_for
 from arios.agents.builtin.repair import Repair
-from arios.schema.plan import Step
 
 
 def repairs(case: Case) -> Iterator[Repair]:
@@ -21,10 +20,13 @@ def repairs(case: Case) -> Iterator[Repair]:
             yield Repair(summary, after=[fix.step for fix in fixes])
 
 
-def tidying(case: Case) -> list[Step]:
-    """An edit may unsort imports or lengthen a line. The fixers of checks that pass can touch nothing else."""
-    fixes = [fix for check in case.checks if check.result.status == "passed" for fix in fixes_for(case, check)]
-    return [fix.step for fix in sorted(fixes, key=lambda fix: bool(fix.fixer.suffixes))]
+def tidying(case: Case) -> Iterator[Repair]:
+    """For a check that an earlier proposal broke, as by unsorting imports or lengthening a line."""
+    for check in case.checks:
+        was_broken = any(f"check {check.result.name} passed before" in attempt.detail for attempt in case.attempts)
+        if was_broken and check.result.status == "passed" and (fixes := fixes_for(case, check)):
+            summary = f"These changes upset the check {check.result.name}; run its tool's fix after them."
+            yield Repair(summary, after=[fix.step for fix in fixes])
 
 
 def _complains(fix: Fix, check: CheckRun) -> bool:
@@ -33,8 +35,7 @@ def _complains(fix: Fix, check: CheckRun) -> bool:
     if check.result.tests or check.result.exit_code in (None, 126, 127):
         return False
     if fix.fixer.suffixes:
-        return not any(
-            failure.line or failure.category in ("missing_dependency", "syntax_error") for failure in check.failures
-        )
+        failures = [failure for failure in check.failures if not re.match(r"g?make\b", failure.message)]
+        return not any(each.line or each.category in ("missing_dependency", "syntax_error") for each in failures)
     # These formats don't say what is fixable.
     return bool(re.search(r"(?<!\S)(?:--(?:output-)?format|-f|-q|--silent)\b", fix.command))
