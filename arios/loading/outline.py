@@ -53,6 +53,8 @@ def settings_outline(settings: Settings) -> Iterator[str]:
 def _phase_lines(phase: Phase, checkpoint: Callable[[str], CheckpointConfig | None], shown: set[str]) -> Iterator[str]:
     for step in phase.steps:
         yield from _step_lines(step)
+    if phase.verify_if_exists:
+        yield f"only if one of these exists: {', '.join(phase.verify_if_exists)}"
     for name, reference in phase.checkpoints.items():
         if isinstance(reference, CheckpointConfig):
             yield from (

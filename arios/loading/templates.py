@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from arios.schema.errors import AriosError
 
-BUILT_IN_NAMES = ("task", "feedback", "error", "step_outputs", "vars")
+BUILT_IN_NAMES = ("task", "feedback", "error", "loop_count", "step_outputs", "vars")
 FEEDBACK_SUFFIXES = (
     "_feedback",
     "_previous_error",

@@ -17,6 +17,9 @@ _RESERVED = {*PRESETS, DEFAULT_AGENT, COMMAND_AGENT, HUMAN}
 _DESCRIPTIVE = {"version", "tags", "$schema"}
 _PLACEHOLDER = re.compile(r"(\{\{ *+[A-Za-z_][\w.-]*+ *+\}\})")
 _PREVIOUS_OUTPUT = re.compile(r"\{\{ *+previous_output *+\}\}")
+# Stock workflows call pytest whatever the project, which says nothing about one that has no Python tests.
+_PYTEST = re.compile(r"(?:python3? -m )?pytest(?: -[\w=-]+)*")
+_PYTHON_TESTS = ["**/test_*.py", "**/*_test.py"]
 _OUTPUT = re.compile(r"""\bstep_outputs(?:\.([\w-]++)(?!\()|\[["']([^"']*+)["']\])""")
 
 
@@ -48,7 +51,10 @@ class _Importer:
             steps += self._steps(_with_previous_output(step, workflow.steps[number - 1 : number]), ("steps", number))
             checkpoint = self._checkpoint(step, ("steps", number))
             if checkpoint or number == len(workflow.steps) - 1:
-                phases.append(Phase(id=f"phase-{len(phases) + 1}", steps=steps, checkpoint=[*checkpoint]))
+                needs = _PYTHON_TESTS if _PYTEST.fullmatch((step.execute or "").strip()) else []
+                phases.append(
+                    Phase(id=f"phase-{len(phases) + 1}", steps=steps, checkpoint=[*checkpoint], verify_if_exists=needs)
+                )
                 steps = []
         return Plan.model_validate(
             {

@@ -52,7 +52,7 @@ def _returned(end: AgentResult | AgentUnavailable) -> AgentReturned:
     )
 
 
-def fill_template(context: RunContext, template: str | None, feedback: str = "", error: str = "") -> str:
+def fill_template(context: RunContext, template: str | None, feedback: str = "", error: str = "", loop: int = 0) -> str:
     if not template:
         return ""
     definition = context.state.definition
@@ -64,5 +64,6 @@ def fill_template(context: RunContext, template: str | None, feedback: str = "",
         "step_outputs": context.site.outputs,
         "feedback": feedback,
         "error": error,
+        "loop_count": loop,
     }
     return render(template, values)

@@ -1,5 +1,7 @@
 """Takes a checkpoint to its verdict: verify, tell a flake from a fault, and hand a fault to the recovery loop."""
 
+from glob import iglob
+
 from arios.recovery.context import RunContext
 from arios.recovery.transaction import save_fix
 from arios.schema.checkpoint import CheckpointConfig
@@ -11,7 +13,7 @@ from arios.workspace.history import head_commit
 
 
 def pass_gate(context: RunContext, gate: Gate) -> None:
-    config = context.config_of(gate) or _detect(context)
+    config = (context.config_of(gate) or _detect(context)) if _has_subject(context, gate) else None
     if not config:
         context.recorder.record(GateSettled(gate=gate.id, outcome="absent"))
         return
@@ -26,6 +28,14 @@ def pass_gate(context: RunContext, gate: Gate) -> None:
         result = RecoveryLoop(context, gate, config, verification).run()
         context.recorder.record(GateVerified(gate=gate.id, result=result))
     _settle(context, gate, result)
+
+
+def _has_subject(context: RunContext, gate: Gate) -> bool:
+    """Asked only until the first verification, so that deleting the files never turns a red checkpoint off."""
+    patterns = gate.phase.verify_if_exists
+    if not patterns or context.state.gate(gate.id).result:
+        return True
+    return any(next(iglob(pattern, root_dir=context.site.project, recursive=True), None) for pattern in patterns)
 
 
 def _detect(context: RunContext) -> CheckpointConfig | None:

@@ -69,8 +69,9 @@ def route_failure(context: RunContext, step: Step, rule: OnFailure) -> bool:
 
 
 def _configured_route(context: RunContext, step: Step, rule: OnFailure, error: str) -> Route:
+    earlier, loop = context.state.step(step.id).feedback, context.state.loops.get(step.id, 0) + 1
     try:
-        feedback = fill_template(context, rule.feedback_template, context.state.step(step.id).feedback, error) or error
+        feedback = fill_template(context, rule.feedback_template, earlier, error, loop) or error
     except TemplateError as problem:
         raise RunFailed("step_failed", f"Step {step.id} failed, and so did its feedback_template: {problem}") from None
     target = rule.to_step if rule.action == "loop_back" else None

@@ -81,7 +81,7 @@ def _checkpoint_lines(event: e.Event, state: RunState) -> list[Line]:
             word = "flaky" if result.flaky else "passed" if result.passed else "failed"
             return [Line(f"checkpoint {result.name}: {word}", "good" if result.passed else "bad")]
         case e.GateSettled(outcome="absent"):
-            return [Line("checkpoint default: nothing to check", "notable")]
+            return [Line(f"checkpoint {event.gate}: nothing to check", "notable")]
         case e.AttemptStarted(attempt=0):
             return [Line("replaying a remembered fix", "notable")]
         case e.AttemptStarted():

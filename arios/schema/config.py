@@ -1,10 +1,10 @@
 """Settings that arios.toml and plans share, and the options of one run."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from arios.schema.base import Count, Environment, Model, ShellCommand, Texts, Timeout
+from arios.schema.base import Count, Environment, Model, ShellCommand, Texts, Timeout, parse_duration
 from arios.schema.checkpoint import CheckpointConfig
 
 BUILTIN = "builtin"
@@ -17,7 +17,9 @@ class ExecutionPolicy(Model):
     """How the executor treats a failing step. By default it neither retries nor rolls back."""
 
     max_retries_per_step: Count = 0
-    retry_delay_seconds: float = Field(0.0, ge=0)
+    retry_delay_seconds: Annotated[
+        float, BeforeValidator(lambda value: parse_duration(value), json_schema_input_type=str | float)
+    ] = 0.0
     retry_backoff: float = Field(1.0, ge=1, description="Each delay is this many times the last.")
     rollback_on_failure: bool = False
 

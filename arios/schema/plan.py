@@ -124,6 +124,7 @@ class Phase(Model):
     steps: list[Step] = []
     checkpoint: CheckpointRefs = Field([], description="A name, an inline table, or a list of them.")
     recover: bool = Field(True, description="With false, a red checkpoint is never repaired.")
+    verify_if_exists: Texts = Field([], description="Globs; if none matches, its checkpoints are listed as unverified.")
     unverified: list[str] = Field([], description="Claims that no check covers, listed in the report.")
 
     @property

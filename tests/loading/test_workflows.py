@@ -1,5 +1,8 @@
+import shlex
+
 import pytest
 
+from arios import execute_plan
 from arios.loading.plans import load_plan, plan_from_data
 from arios.loading.templates import render
 from arios.runner.preparation import prepare_plan
@@ -73,10 +76,23 @@ def test_a_broken_workflow_is_refused(project, old, new, message):
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the sample workflows")
-def test_real_workflows_are_ready_to_run_unattended(project):
-    plans = [prepare_plan(path, project.path).plan for path in (SAMPLES / "workflows").iterdir()]
-    assert plans
-    assert all(step.agent for plan in plans for step in plan.iter_steps())
+def test_real_workflows_run_to_their_end(project):
+    paths = list((SAMPLES / "workflows").iterdir())
+    assert paths
+    for path in paths:
+        markers = {step.expects for step in prepare_plan(path, project.path).plan.iter_steps() if step.expects}
+        report = execute_plan(project.path, path, agent_command=shlex.join(["printf", "%s\\n", "Done", *markers]))
+        assert (report.exit_code, {step.status for step in report.steps}) == (0, {"passed"}), path
+
+
+@pytest.mark.parametrize(("has_tests", "exit_code"), [(False, 0), (True, 1)])
+def test_a_workflows_pytest_judges_only_a_project_that_has_python_tests(project, has_tests, exit_code):
+    project.write(
+        "flow.yaml", "agents: [{id: dev}]\nsteps: [{id: a, agent: dev, input: x, execute: python -m pytest -v}]"
+    )
+    project.write("tests/test_a.py" if has_tests else "a.js", "def test_a(): assert False")
+    report = execute_plan(project.path, "flow.yaml", agent_command="true", max_attempts=0)
+    assert (report.exit_code, report.verified, bool(report.unverified)) == (exit_code, False, not has_tests)
 
 
 def test_a_step_list_loads_under_our_names():

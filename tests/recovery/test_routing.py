@@ -61,8 +61,12 @@ def test_the_reviewers_findings_reach_the_looped_back_step(project):
 
 def test_commands_get_feedback_and_retries_start_afresh(project):
     step = {"run": 'echo "${ARIOS_FEEDBACK:-none}" >> "$OUTSIDE/trace"; false', "retries": 1}
-    execute(project, "", {**step, "on_failure": {"action": "retry", "max_loops": 1, "feedback_template": "again"}})
-    assert project.trace() == ["none", "none", "again", "again"]
+    execute(
+        project,
+        "",
+        {**step, "on_failure": {"action": "retry", "max_loops": 1, "feedback_template": "again-{{loop_count}}"}},
+    )
+    assert project.trace() == ["none", "none", "again-1", "again-1"]
 
 
 def test_escalate_changes_the_agent(project):

@@ -37,7 +37,7 @@ def test_the_journal_knows_better_than_an_agents_summary(phase):
     (phase.outside / "able").touch()
     ran = execute(phase)
     assert (ran.code, [step["status"] for step in ran.json["steps"]]) == (0, ["skipped", "passed"])
-    assert (execute(phase).code, len(phase.requests)) == (0, 3)
+    assert (phase.arios("execute", "phase").code, len(phase.requests)) == (0, 3)
 
 
 def test_a_red_wave_leaves_no_summary(phase):
