@@ -39,7 +39,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="what to measure (default: all)")
     parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=RIVALS, help="for `steps` (default: all)")
     for flag, default, meaning in (
-        ("--rounds", 3, "turns that each command gets"),
+        ("--rounds", 2, "turns that each command gets"),
         ("--steps", 2000, "steps in `steps`"),
         ("--scale-steps", 1000, "steps in the smaller plan of `scale`; the larger has ten times as many"),
         ("--megabytes", 1000, "size of `output`"),

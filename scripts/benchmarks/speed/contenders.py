@@ -60,7 +60,7 @@ def contender(name: str, commands: Sequence[str]) -> Contender | None:
 
 
 def _go_task(lines: Sequence[str]) -> Contender | None:
-    for program in filter(None, map(shutil.which, (CACHE / "bench-go-task/bin/task", "go-task", "task"))):
+    for program in filter(None, map(shutil.which, (f"{CACHE}/bench-go-task/bin/task", "go-task", "task"))):
         # Taskwarrior's program is also named `task`.
         if "Taskfile" in _output(program, "--help"):
             taskfile = yaml.safe_dump({"version": "3", "tasks": {"default": {"cmds": lines}}})

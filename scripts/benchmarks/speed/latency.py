@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -25,7 +25,7 @@ def start_up(options: Namespace) -> Iterator[Line]:
             return _one_step(new)
 
     with project(files) as used:
-        trials = {
+        trials: dict[str, Callable[[], Cost]] = {
             "python": partial(timed, [sys.executable, "-c", "pass"], used),
             "help": partial(timed, [ARIOS, "--help"], used),
             "first": first_run,

@@ -40,8 +40,9 @@ def against_rivals(options: Namespace) -> Iterator[Line]:
         else:
             yield Line(f"{work}: {name}", "skipped: install it, or micromamba")
     for name in filter(field.__contains__, options.rivals):
-        limit = "ahead" if name in DURABLE else None
-        yield compared(f"{work}: arios", costs["arios"], field[name].label, costs[name], limit)
+        yield compared(
+            f"{work}: arios", costs["arios"], field[name].label, costs[name], "ahead" if name in DURABLE else None
+        )
 
 
 def scaling(options: Namespace) -> Iterator[Line]:

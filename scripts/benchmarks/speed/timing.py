@@ -66,7 +66,9 @@ def timed(argv: Sequence[str | Path], folder: Path, exit_code: int = 0, watch_me
         process = subprocess.Popen(
             argv, cwd=folder, env=environment(), stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.STDOUT
         )
-    with process, _memory_peaks(process.pid) if watch_memory else contextlib.nullcontext({}) as peaks:
+    watcher: contextlib.AbstractContextManager[dict[int, int]]
+    watcher = _memory_peaks(process.pid) if watch_memory else contextlib.nullcontext({})
+    with process, watcher as peaks:
         try:
             _, status, usage = os.wait4(process.pid, 0)
         except KeyboardInterrupt:
