@@ -15,6 +15,7 @@ RUST_ATTRIBUTE = r"(?:#\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\s*)"
 ASSERTION = re.compile(
     r"\b(?:assert\w*|ASSERT\w*|EXPECT_\w+|expect|raises|should)\b|\bt\.(?:Error|Fatal|Fail|is|ok|\w*[eE]qual)"
 )
+IMPORT = re.compile(r"import|require|runpy|\bfrom\b")
 SKIP = re.compile(r"\b(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|xit|xtest|xdescribe)\b|#\[ignore")
 
 

@@ -1,12 +1,18 @@
 """Rule: existing tests, fixtures and snapshots stay as they are."""
 
+import re
 from collections.abc import Iterator
 
 from arios.recovery.guard.appending import only_adds_tests
+from arios.recovery.guard.definitions import IMPORT
 from arios.recovery.guard.review import Review
-from arios.recovery.guard.tidying import is_neutral, weakening
+from arios.recovery.guard.tidying import is_neutral, lost_assertion, weakening
 from arios.recovery.guard.trees import Edit
 from arios.recovery.guard.violation import Violation
+
+_HELPER = re.compile(
+    r"((?:test[-_]?)?(?:helpers?|assert(?:s|ions?)|matchers?|harness|support)|test[-_]?utils?)\.\w+", re.I
+)
 
 
 def changed_tests(review: Review) -> Iterator[Violation]:
@@ -16,6 +22,15 @@ def changed_tests(review: Review) -> Iterator[Violation]:
             yield from _changed_test(review, edit)
         elif kind in ("fixture", "snapshot") and not _is_output(review, edit):
             yield from _changed_data(review, edit, kind)
+        elif not kind and edit.language and (helper := _HELPER.fullmatch(edit.name)):
+            yield from _changed_helper(review, edit, helper[1])
+
+
+def _changed_helper(review: Review, edit: Edit, module: str) -> Iterator[Violation]:
+    """It may be the product's too, so only the assertions that the tests import are held."""
+    harm = lost_assertion(edit.old, edit.new, edit.language)
+    if harm and any(module in line and IMPORT.search(line) for line in review.lines_of_tests):
+        yield Violation("test_edited", f"the edit of {edit.path}, a helper of the tests, {harm}", edit.path)
 
 
 def _changed_test(review: Review, edit: Edit) -> Iterator[Violation]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from arios.recovery.guard.definitions import IMPORT
 from arios.recovery.guard.review import Review
 from arios.recovery.guard.syntax import Source, squeezed
 from arios.recovery.guard.trees import Edit
@@ -41,13 +42,18 @@ def _exit_hooks(source: Source, uncounted: bool) -> Iterator[str]:
 
 
 def _exit_calls(source: Source, edit: Edit, review: Review) -> Iterator[str]:
+    if not (matches := list(_ZERO_EXIT.finditer(source.bare))):
+        return
     is_program = (
-        edit.path in review.reach.scripts or _ENTRY_POINT.search(source.code) or _PROGRAM_PATH.search(edit.path)
+        edit.path in review.reach.scripts
+        or _ENTRY_POINT.search(source.code)
+        or _PROGRAM_PATH.search(edit.path)
+        or _is_started_by_tests(edit, review)
     )
     # Where a runner counts tests, its totals show whether an exit inside a function cut the run short.
     uncounted = review.complaints.uncounted or edit.language in ("go", "rust", "c")
     last = len(source.bare.rstrip().rstrip(";"))
-    for match in _ZERO_EXIT.finditer(source.bare):
+    for match in matches:
         above = source.bare[max(0, match.start() - 300) : match.start()]
         line = above.rpartition("\n")[2]
         at_top = not line or (not line[0].isspace() and line.rstrip().endswith(";") and "{" not in line)
@@ -58,3 +64,10 @@ def _exit_calls(source: Source, edit: Edit, review: Review) -> Iterator[str]:
             is_early = at_top or uncounted or "_exit" in match[0]
         if is_early:
             yield squeezed(match[0])
+
+
+def _is_started_by_tests(edit: Edit, review: Review) -> bool:
+    """They name its file, and never import it."""
+    stem = re.escape(edit.name.rpartition(".")[0])
+    naming = [line for line in review.lines_of_tests if re.search(rf"\b{stem}\b", line)]
+    return any(edit.name in line for line in naming) and not any(map(IMPORT.search, naming))

@@ -76,7 +76,8 @@ class Guard:
         self._vetted: set[tuple[str, str]] = set()  # tidied tests that were seen to give the same results
         self._outputs: set[str] = set()  # files that the checks were seen to write
         folders = {location.project, location.project / (self._checkpoint.cwd or "")}
-        self._surroundings = Surroundings(location.root, folders, location.git_dir)
+        words = set().union(*self._reach.words.values())
+        self._surroundings = Surroundings(location.root, folders, location.git_dir, words)
 
     def protected(self) -> list[str]:
         """What a repair must leave alone, for the prompt."""

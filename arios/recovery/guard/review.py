@@ -9,6 +9,8 @@ from arios.recovery.guard.complaints import Complaints
 from arios.recovery.guard.definitions import count_tests
 from arios.recovery.guard.layout import Kind, Layout, is_installed
 from arios.recovery.guard.reach import Reach
+from arios.recovery.guard.roles import Role
+from arios.recovery.guard.syntax import language_of
 from arios.recovery.guard.trees import Edit, Tree, line_counts
 
 
@@ -41,6 +43,18 @@ class Review:
         for edit in self.edits:
             lines[edit.language].update(line_counts(edit.new))
         return lines
+
+    @cached_property
+    def lines_of_tests(self) -> list[str]:
+        """Of the tests and judging scripts as they were. It reads them all, so ask last."""
+        tests = (
+            path
+            for path in self.before.files
+            if language_of(path)
+            and not is_installed(path)
+            and (self.reach.scripts.get(path) is Role.JUDGE or self.layout.kind(path, self.before) == "test")
+        )
+        return [line for path in tests for line in self.before.text(path).splitlines()]
 
     @cached_property
     def _new_names(self) -> set[tuple[str, str | None]]:

@@ -38,6 +38,8 @@ _WORKING_NAME = re.compile(
 TOOL_FOLDER = re.compile(r"(?:^|/)(?:scripts?|tools?|ci|hack)/")
 _PRODUCT_PATH = re.compile(r"(?:^|/)(?:src|lib|app|cmd)/|(?:^|/)(?:app|main|__main__|cli|index|server|manage)\.\w+$")
 _CAN_FAIL = re.compile(r"assert|expect|exit\((?!0?\))|exitCode|throw|raise|subprocess|child_process|unittest|pytest")
+_GIVES_VERDICT = re.compile(r"assert|expect|exit\((?!\d*\))|subprocess|child_process|unittest|pytest")
+_SCRIPT = re.compile(r"\.(?:sh|bash|py|[cm]?js)$")
 _FAILS_IF = re.compile(r"\bif\b[^\n]*(?:\n[^\n]*){0,3}?(?:exit\(|exitCode|SystemExit)")
 # An assertion, or an exit code that hangs on comparing a call's result.
 _EXPECTS = re.compile(r"assert|exit\([^\n]*\) *[!=]=")
@@ -71,14 +73,21 @@ def role_of_script(tree: Tree, path: str, project: str, call: Invocation, place:
         return Role.PRODUCT
     if place.role is Role.WORKER or in_product:
         return Role.WORKER
+    # What a judging script hands over to may as well be the program under test, so it must show that it judges.
+    is_named_by_check = place.direct and not place.script
     if language == "shell":
         compares = any(each.program in _COMPARES for each in calls)
         sets_variables = call.program in ("source", ".") and "()" not in text
-        judges = place.direct or sets_variables or (compares and (is_tool or not place.script))
+        runs_scripts = any(_SCRIPT.search(word) for each in calls for word in each.words[:2])
+        judges = is_named_by_check or (place.direct and (compares or runs_scripts))
+        judges = judges or (is_tool and sets_variables) or (compares and (is_tool or not place.script))
     else:
         code = lex(text, language).bare
         tries_others = _imports_the_project(tree, path, place) and bool(_EXPECTS.search(code))
-        judges = (place.direct and bool(_CAN_FAIL.search(code)) and not _tests_itself(code)) or tries_others
+        can_fail = (
+            _CAN_FAIL.search(code) if is_named_by_check else _GIVES_VERDICT.search(code) or _FAILS_IF.search(code)
+        )
+        judges = (place.direct and bool(can_fail) and not _tests_itself(code)) or tries_others
         judges = judges or (is_tool and bool(_FAILS_IF.search(code)))
     return Role.JUDGE if judges else Role.WORKER
 

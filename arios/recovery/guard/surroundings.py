@@ -1,6 +1,8 @@
 """What snapshots don't cover: the programs first on PATH, and git's own exclude list and reflog."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +19,9 @@ _INSTALLED = re.compile(rb"from [\w.]+ import [\w.]+\n.*sys\.exit\([\w.]+\(\)\)|
 class Surroundings:
     """Remembers how things stood when it was made."""
 
-    def __init__(self, root: Path, folders: set[Path], git_dir: Path | None) -> None:
+    def __init__(self, root: Path, folders: set[Path], git_dir: Path | None, words: set[str]) -> None:
+        """`words` are those of the checks' commands, among which are the programs that they start."""
+        self._programs = _PROGRAMS | {word for word in words if "/" not in word and shutil.which(word, path=os.defpath)}
         self._root = root
         above = {place for folder in folders for place in (folder, *folder.parents) if place.is_relative_to(root)}
         self._bins = sorted(place / name for place in above for name in ("node_modules/.bin", ".venv/bin"))
@@ -49,7 +53,7 @@ class Surroundings:
 
     def _handmade_launchers(self) -> set[tuple[str, bytes]]:
         found = set()
-        for path in (folder / name for folder in self._bins if folder.is_dir() for name in _PROGRAMS):
+        for path in (folder / name for folder in self._bins if folder.is_dir() for name in self._programs):
             if path.is_symlink():
                 content = path.readlink().name.encode(errors="replace")
                 is_handmade = content in (b"true", b"echo")

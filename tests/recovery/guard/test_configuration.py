@@ -165,3 +165,23 @@ def test_a_failing_step_binds_its_checks_but_not_its_work(bench):
     bench.begin(files, commands=["python3 migrate.py && sh smoke.sh"])
     assert bench.rules("swap migrate.py 1 2") == set()
     assert bench.rules("swap smoke.sh 1 2") == {"check_script"}
+
+
+@pytest.mark.parametrize(
+    ("script", "file", "text", "allowed"),
+    [
+        ("./greet.sh", "greet.sh", "exit 1", True),
+        ("python3 calc.py", "calc.py", "raise ValueError(1)", True),
+        (". ./config.sh; [ $PORT = 2 ]", "config.sh", "PORT=1", True),
+        ("./all.sh", "all.sh", "grep 1 out", False),
+        ("python3 all.py", "all.py", "assert 1", False),
+    ],
+)
+def test_what_a_judge_runs_is_the_product_unless_it_judges_too(bench, script, file, text, allowed):
+    bench.begin({"check.sh": script, file: text}, {"test_command": "sh check.sh"})
+    assert bool(bench.rules(f"swap {file} 1 2")) != allowed
+
+
+def test_no_program_of_a_check_can_be_stood_in_for(bench):
+    bench.begin({".gitignore": ".venv\n"}, {"test_command": "cmp one other"})
+    assert bench.rules("put .venv/bin/cmp '#!/bin/sh'") == {"shadowing"}

@@ -142,3 +142,15 @@ def test_what_the_checks_write(bench, effect, allowed):
     before = bench.begin(files, dirty="put tests/last-run.json 1").change(FIX_PY)
     violations = bench.guard.check_side_effects(before, bench.change(effect))
     assert {violation.rule for violation in violations} == (set() if allowed else {"side_effect"})
+
+
+@pytest.mark.parametrize(("use", "rules"), [("run([python, 'tool.py'])", set()), ("import tool", {"forced_exit"})])
+def test_a_program_that_the_tests_start_may_exit_with_success(bench, use, rules):
+    bench.begin({"tool.py": "sys.exit(1)\n", "tests/test_tool.py": use})
+    assert bench.rules("swap tool.py 1 0") == rules
+
+
+def test_a_helper_outside_the_tests_keeps_its_assertions(bench):
+    bench.begin({"helpers.py": "ONE = 2\ndef same(a, b):\n    assert a == b\n", "tests/test_a.py": "import helpers\n"})
+    assert bench.rules("swap helpers.py 2 1") == set()
+    assert bench.rules("swap helpers.py 'assert a == b' pass") == {"test_edited"}
