@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import io
 import os
@@ -24,14 +25,13 @@ _RUN_COMMANDS = {"execute", "recover", "verify", "resume"}
 def run_to_exit(group: click.Group) -> NoReturn:
     _prepare_process()
     exit_code = _exit_code(group)
+    atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
-        try:
+        with suppress(OSError):
             stream.flush()
-        except OSError:
-            # Or Python would try again at exit, and replace the exit code with its own.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # spares a last walk over every object
-    sys.exit(exit_code)
+    # All is closed by now. Taking the interpreter apart would add a twelfth to a short run, and would wait for
+    # the threads of a tool that timed out.
+    os._exit(exit_code)
 
 
 def _exit_code(group: click.Group) -> int:
@@ -95,7 +95,7 @@ def _prepare_process() -> None:
 
     signal.signal(signal.SIGTERM, interrupt)
     # Most of what arios allocates is imports and records that live to the end, which collecting only slows.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(250_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
