@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from arios.agents.builtin import script_modules as modules
@@ -26,8 +25,9 @@ _PASSES_ON = re.compile(r"export \*|\.\.\.|exports\s*=\s*require|Object\.assign|
 
 
 def repairs(case: Case) -> Iterator[Repair]:
-    if not (paths := case.sources(modules.CODE)) or not find_spec("tree_sitter"):
+    if not (paths := case.sources(modules.CODE)):
         return
+    # Only a project with such files pays for loading the parser.
     from arios.agents.builtin.script_names import names_of
 
     names = {path: names_of(path, case.tree.text(path)) for path in paths}
