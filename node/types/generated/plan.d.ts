@@ -114,8 +114,8 @@ export interface RecoverySettings {
 export interface ExecutionPolicy {
   max_retries_per_step?: number;
   maxRetriesPerStep?: number;
-  retry_delay_seconds?: number;
-  retryDelaySeconds?: number;
+  retry_delay_seconds?: string | number;
+  retryDelaySeconds?: string | number;
   /**
    * Each delay is this many times the last.
    */
@@ -181,6 +181,14 @@ export interface Phase {
    * With false, a red checkpoint is never repaired.
    */
   recover?: boolean;
+  /**
+   * Globs; if none matches, its checkpoints are listed as unverified.
+   */
+  verify_if_exists?: string | string[];
+  /**
+   * Globs; if none matches, its checkpoints are listed as unverified.
+   */
+  verifyIfExists?: string | string[];
   /**
    * Claims that no check covers, listed in the report.
    */
