@@ -104,9 +104,13 @@ def adopt_owner(path: Path, replaced: os.stat_result | None = None) -> None:
 
 def drop_bytecode(source: Path) -> None:
     """Python would run the old code after an edit of the same size within the same second."""
-    if source.suffix != ".py" or (cache := source.with_name("__pycache__")).is_symlink():
+    if source.suffix != ".py":
         return
-    with suppress(OSError):
-        for name in os.listdir(cache):
-            if name.startswith(f"{source.stem}.") and name.endswith(".pyc"):
-                (cache / name).unlink()
+    caches = [source.with_name("__pycache__")]
+    if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
+        caches.append(Path(prefix, *source.parent.absolute().parts[1:]))
+    for cache in caches:
+        with suppress(OSError):
+            for name in () if cache.is_symlink() else os.listdir(cache):
+                if name.startswith(f"{source.stem}.") and name.endswith(".pyc"):
+                    (cache / name).unlink()

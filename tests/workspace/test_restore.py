@@ -176,7 +176,9 @@ def test_kept_and_excluded_paths_are_left_alone(repo):
     assert not (repo / "new/other").exists()
 
 
-def test_python_never_runs_the_discarded_code(plain):
+@pytest.mark.parametrize("caches_elsewhere", [False, True])
+def test_python_never_runs_the_discarded_code(plain, monkeypatch, caches_elsewhere):
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(plain.outside / "caches") if caches_elsewhere else "")
     run = f"env -u PYTHONDONTWRITEBYTECODE '{sys.executable}' -Sc 'import app; print(app.value)'"
     workspace = plain.workspace()
     plain.sh(f"echo value=1 > app.py; cp -p app.py ../outside/time; {run}")
