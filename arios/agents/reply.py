@@ -76,7 +76,7 @@ def parse_reply(text: str, kind: str = "debug") -> tuple[AgentReply, str | None]
         error = _malformed_reply(text[end:])
     prose = re.sub(r"```\w*\Z", "", text[:start].rstrip()) + text[end:].lstrip().removeprefix("```")
     diagnosis = _as_text(fields.get("diagnosis")) or prose
-    give_up = _give_up(fields.get("giveUp", fields.get("give_up")), diagnosis)
+    give_up = _give_up(fields.get("giveUp", fields.get("give_up")), diagnosis, bool(steps))
     return AgentReply(diagnosis=_shortened(diagnosis), steps=steps, give_up=give_up, cost_usd=cost), error
 
 
@@ -161,9 +161,10 @@ def _cost(value: object) -> float | None:
     return cost if math.isfinite(cost) and cost >= 0 else None
 
 
-def _give_up(value: object, diagnosis: str) -> str | None:
+def _give_up(value: object, diagnosis: str, has_steps: bool) -> str | None:
     reason = _as_text(value)
-    if not value or reason.lower() in ("", "false", "no", "null", "none"):
+    # Beside steps, "no" answers the question; alone, it is a terse reason.
+    if not value or reason.lower() in ("", "false", "null", "none") or (reason.lower() == "no" and has_steps):
         return None
     return _shortened(diagnosis if value is True else reason) or "no reason given"
 

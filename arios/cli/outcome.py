@@ -25,6 +25,7 @@ _RUN_COMMANDS = {"execute", "recover", "verify", "resume"}
 def run_to_exit(group: click.Group) -> NoReturn:
     _prepare_process()
     exit_code = _exit_code(group)
+    _ignore_signals()
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
@@ -60,6 +61,7 @@ def _exit_code(group: click.Group) -> int:
 
 def _stop(status: Status, reason: Reason, errors: list[str], exit_code: int | None = None) -> int:
     """For an end outside any run, so with no report to tell of it."""
+    _ignore_signals()
     from arios.process.redaction import Redactor
     from arios.reports.terminal import safe_lines
 
@@ -89,11 +91,23 @@ def _arguments() -> list[str]:
     return [word if os.path.exists(word) else os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
 
 
+def _ignore_signals() -> None:
+    """The command is ending already, and a further signal could only garble that."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
 def _prepare_process() -> None:
     def interrupt(signal_number: int, _: object) -> None:
+        _ignore_signals()
         raise Interrupted(signal_number)
 
-    signal.signal(signal.SIGTERM, interrupt)
+    # A closed stream's number would go to the next file that is opened, such as the journal.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        setattr(sys, ("stdin", "stdout", "stderr")[descriptor], os.fdopen(descriptor, "w" if descriptor else "r"))
+    os.close(descriptor)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     # Most of what arios allocates is imports and records that live to the end, which collecting only slows.
     gc.set_threshold(250_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):

@@ -88,7 +88,7 @@ class StepOutputs(Mapping[str, str]):
         folder.mkdir(parents=True, exist_ok=True)
 
     def save(self, step_id: str, output: bytes) -> None:
-        with open(f"{self.folder}/{step_id}", "wb", buffering=0) as file:
+        with open(f"{self.folder}/{step_id}", "wb") as file:
             file.write(output)
 
     def __getitem__(self, step_id: str) -> str:

@@ -92,6 +92,8 @@ def test_other_text_is_the_diagnosis():
         ({"give_up": "why"}, "why"),
         ({"giveUp": True, "diagnosis": "hard"}, "hard"),
         ({"giveUp": True}, "no reason given"),
+        ({"giveUp": "no"}, "no"),
+        ({"giveUp": "No", "steps": [{"run": "make"}]}, None),
         ({"giveUp": False}, None),
         ({"giveUp": ""}, None),
         (dict.fromkeys(["giveUp", "steps", "diagnosis", "costUsd"]), None),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 
 import pexpect
 import pytest
@@ -72,3 +73,9 @@ def test_ctrl_c_at_the_question_leaves_a_report(project):
     child.expect_exact("[y/n]")
     child.sendintr()
     assert (finish(child), project.report["status"]) == (130, "interrupted")
+
+
+def test_closed_streams_change_no_verdict(project):
+    project.checkpoint(test_command="echo hello")
+    ran = subprocess.run(["bash", "-c", '"$@" verify <&- >&- 2>&-', "-", *ARIOS], cwd=project.path)
+    assert (ran.returncode, project.report["status"]) == (0, "passed")
