@@ -16,6 +16,7 @@ from arios.schema.errors import Blocked, RunFailed
 from arios.schema.events import AttemptFinished, AttemptStarted, AttemptWithdrawn
 from arios.schema.plan import Step
 from arios.schema.results import AttemptOutcome, RecoveryAttempt, Verification
+from arios.workspace.diff import NAMED_ONLY
 from arios.workspace.snapshot import printable
 
 _DIAGNOSIS_CHARACTERS = 8000
@@ -191,6 +192,7 @@ class Attempts:
             violations=ruling.violations,
             detail=ruling.detail,
             changed_files=list(map(printable, work.paths)),
+            patch_replayable=NAMED_ONLY not in work.patch,
             log=proposal.log,
             cost_usd=proposal.cost_usd,
             started_at=started.at,

@@ -28,7 +28,8 @@ def setback(before: Verification, after: Verification) -> str | None:
     if new_failures < old_failures or _fewer_of_very_many(before, after):
         return None
     if new_failures == old_failures:
-        return "the same failures remain"
+        remaining = next(iter(_errors(after)), None)
+        return "the same failures remain" + (f": {_first_line(remaining)}" if remaining else "")
     new = next((f for f in _errors(after) if _identity(f) in new_failures - old_failures), None)
     return f"a new failure appeared: {_first_line(new)}" if new else "other tests fail than before"
 

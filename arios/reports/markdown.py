@@ -121,7 +121,7 @@ class _Page:
         yield self._prose(attempt_detail(attempt))
         yield self._list("", attempt.violations, lambda violation: f"Guard: {self._prose(violation)}")
         if not attempt.patch_replayable:
-            yield "Secrets in this patch were redacted, so it is **not replayable**."
+            yield "This patch is **not replayable**: secrets in it were redacted, or a file was too large for it."
         for label, name, language in (
             ("Debug plan", attempt.debug_plan_path, "toml"),
             ("Patch", attempt.patch_path, "diff"),

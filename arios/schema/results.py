@@ -91,7 +91,7 @@ class RecoveryAttempt(Record):
     violations: list[str] = Field([], description='Each is "rule: what broke it".')
     detail: str = Field("", description="Why the attempt ended as it did.")
     changed_files: list[str] = []
-    patch_replayable: bool = Field(True, description="False when redaction altered the report's copy of the patch.")
+    patch_replayable: bool = Field(True, description="False if redaction altered the patch, or a file was too large.")
     log: str | None = None
     cost_usd: float | None = None
     started_at: str | None = None

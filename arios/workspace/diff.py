@@ -17,6 +17,8 @@ from arios.workspace.store import Store
 
 # A larger file is only named in a patch, which must fit in memory wherever it goes.
 LARGEST_IN_PATCH = 32 << 20
+NAMED_ONLY = "\nBinary files "
+"""Starts the line that stands for a larger file, which makes the patch one that can't be applied."""
 _NEEDS_ESCAPE = re.compile(rb"[^ !#-\[\]-~]")
 _ESCAPES = {b"\t": rb"\t", b"\n": rb"\n", b'"': rb"\"", b"\\": rb"\\"}
 _BINARY_LINE_BYTES = 52
@@ -89,7 +91,7 @@ class PatchWriter:
         old_name = _quoted("a/" + path) if old else "/dev/null"
         new_name = _quoted("b/" + path) if new else "/dev/null"
         if part.is_too_large:
-            yield f"Binary files {old_name} and {new_name} differ\n"
+            yield f"{NAMED_ONLY.lstrip()}{old_name} and {new_name} differ\n"
             return
         if not (old and new) and _is_text(content := self._content(old or new)):
             hunks = _whole_file(content.decode(), "+" if new else "-")

@@ -230,7 +230,7 @@ export interface RecoveryAttempt {
   detail: string;
   changedFiles: string[];
   /**
-   * False when redaction altered the report's copy of the patch.
+   * False if redaction altered the patch, or a file was too large.
    */
   patchReplayable: boolean;
   log: string | null;

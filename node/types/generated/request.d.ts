@@ -131,7 +131,7 @@ export interface RecoveryAttempt {
   detail: string;
   changedFiles: string[];
   /**
-   * False when redaction altered the report's copy of the patch.
+   * False if redaction altered the patch, or a file was too large.
    */
   patchReplayable: boolean;
   log: string | null;
@@ -292,7 +292,7 @@ export interface PreviousAttempt {
   detail: string;
   changedFiles: string[];
   /**
-   * False when redaction altered the report's copy of the patch.
+   * False if redaction altered the patch, or a file was too large.
    */
   patchReplayable: boolean;
   log: string | null;
