@@ -13,12 +13,11 @@ import time
 import traceback
 from pathlib import Path
 
-import platformdirs
-
 from tests.agents.real import clis, scenarios
 from tests.agents.real.record import record
 
 NAMES = [*clis.NPM, *clis.PYPI]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arios" / "agent-clis"
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 
@@ -27,7 +26,7 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; by default all")
     parser.add_argument("--thorough", action="store_true", help="also the slower cases, such as rate limits")
     parser.add_argument("--record", action="store_true", help="renew the recordings that the quick tests replay")
-    parser.add_argument("--cache", type=Path, default=platformdirs.user_cache_path("arios") / "agent-clis")
+    parser.add_argument("--cache", type=Path, default=CACHE, help="where to install them")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
