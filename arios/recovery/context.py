@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -64,7 +64,8 @@ class RunContext:
         self.site.files.reserve_space()
         self.resources.callback(self.site.files.release_space)
         report_dir = [Path(self.options.report_dir)] if self.options.report_dir else []
-        return Workspace(self.location, self.site.supervisor, self.state.run_id, exclude=report_dir)
+        workspace = Workspace(self.location, self.site.supervisor, self.state.run_id, exclude=report_dir)
+        return self.resources.enter_context(closing(workspace))
 
     @cached_property
     def knowledge(self) -> KnowledgeBase:

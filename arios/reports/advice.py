@@ -8,6 +8,7 @@ from arios.journal.files import FIX_PATCH
 from arios.journal.state import RunState
 from arios.reports.diagnostic import describe_failure
 from arios.schema.config import BUILTIN
+from arios.schema.errors import START_ANEW
 from arios.schema.plan import DEFAULT_CHECKPOINT
 from arios.schema.report import Report
 from arios.schema.results import Category, CheckpointResult, Failure
@@ -138,6 +139,8 @@ class Advice:
                 )
             case "agent_unavailable":
                 yield f"Check the agent with `arios doctor`, then run `{self._resume}`, with --agent NAME for another."
+            case "internal" if any(START_ANEW in error for error in report.errors):
+                yield f"This run can't be continued; {START_ANEW}."
             case "signal" | "internal":
                 yield f"Continue with `{self._resume}`; finished steps don't run again."
             case "budget":

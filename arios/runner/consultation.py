@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from arios.agents.call import AgentResult, CallContext, call_agent
@@ -33,6 +33,9 @@ class Consultation:
         self._notify = notify
         self._workspace = Workspace(location, supervisor, self.folder.name)
         self._snapshot = self._workspace.snapshot()
+
+    def close(self) -> None:
+        self._workspace.close()
 
     @property
     def files(self) -> list[str]:
@@ -86,7 +89,8 @@ def consulting(
         if budget.max_time:
             supervisor.deadline = time.monotonic() + budget.max_time
         try:
-            yield Consultation(agent, location, supervisor, budget, notify)
+            with closing(Consultation(agent, location, supervisor, budget, notify)) as consultation:
+                yield consultation
         finally:
             with supervisor.uninterruptible():
                 _tidy(location, supervisor)

@@ -31,6 +31,10 @@ class StorageError(AriosError):
     """The disk or a store failed us: full, read-only or corrupt."""
 
 
+# The remedy of an error after which the run can't be resumed. The report then advises no resume.
+START_ANEW = "check the tree by hand and start a new run"
+
+
 class Interrupted(BaseException):
     """A signal asked the run to stop. Like KeyboardInterrupt, no `except Exception` may swallow it."""
 

@@ -51,6 +51,14 @@ def restore_repository(
     return notes
 
 
+def has_its_objects(store: Store, folder: Path, then: Repository) -> bool:
+    git_dir = git_dir_of(folder)
+    if not git_dir:
+        return False
+    objects = common_dir_of(git_dir) / "objects"
+    return all((objects / name).exists() for name in get_names(store, then.objects))
+
+
 def _rebuild(store: Store, git_dir: Path, then: Repository, files: Table) -> None:
     for folder in (git_dir, git_dir / "objects", git_dir / "refs"):
         folder.mkdir(exist_ok=True)

@@ -107,6 +107,31 @@ class Store:
         self._database.commit()
 
 
+class Lifeline:
+    """An idle connection, which can still read the store after a command such as `rm -rf .git` has deleted it."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._file = store_file(state_dir)
+        self._database: sqlite3.Connection | None = None
+        self.was_used = False
+
+    def hold(self) -> None:
+        self._database = self._database or sqlite3.connect(self._file)
+
+    def put_back(self) -> None:
+        if self._database:
+            self._file.parent.mkdir(mode=0o700, exist_ok=True)
+            copy = sqlite3.connect(self._file)
+            with closing(self._database) as deleted:
+                self._database, self.was_used = copy, True
+                deleted.backup(copy)
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+            self._database = None
+
+
 def store_file(state_dir: Path) -> Path:
     return state_dir / "snapshots" / "store.db"
 

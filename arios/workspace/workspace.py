@@ -1,14 +1,14 @@
 """Snapshots of the work tree, and what is done with them. Paths are relative to the tree's root."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from arios.process.supervisor import Supervisor
-from arios.schema.errors import AriosError, StorageError
+from arios.schema.errors import START_ANEW, AriosError, StorageError
 from arios.workspace.commits import commit_paths, uncommitted_paths, without_ignored
 from arios.workspace.diff import Difference, PatchWriter
 from arios.workspace.discard import Discards
@@ -17,7 +17,7 @@ from arios.workspace.history import last_commits_patch, patch_since_commit
 from arios.workspace.location import Location, git_dir_of
 from arios.workspace.pruning import prune
 from arios.workspace.repository import RepositoryReader
-from arios.workspace.repository_restore import restore_repository
+from arios.workspace.repository_restore import has_its_objects, restore_repository
 from arios.workspace.restore import TreeRestore
 from arios.workspace.scan import Scan
 from arios.workspace.snapshot import (
@@ -30,7 +30,7 @@ from arios.workspace.snapshot import (
     put_snapshot,
     put_tables,
 )
-from arios.workspace.store import Store, open_store, store_file
+from arios.workspace.store import Lifeline, Store, open_store, store_file
 from arios.workspace.timing import paths_changed_after, refs_changed_after
 
 _SNAPSHOTS_IN_MEMORY = 4
@@ -60,10 +60,20 @@ class Workspace:
         self._exclude = [location.state_dir, *exclude]
         self._reader = RepositoryReader(supervisor)
         self._loaded: dict[str, Snapshot] = {}
+        self._lifeline = Lifeline(location.state_dir)
+
+    def close(self) -> None:
+        self._lifeline.close()
 
     def snapshot(self, rules_from: str | None = None) -> str:
         """With `rules_from`, what is ignored is judged by that snapshot's rules and not by today's."""
+        had_survived = not self._lifeline.was_used
         with self._store() as store:
+            if had_survived and self._lifeline.was_used:
+                raise StorageError(
+                    f"A command deleted {self.location.state_dir}, and with it the record of this run; {START_ANEW}. "
+                    "ARIOS_STATE_DIR can keep that folder out of the project's reach."
+                )
             return self._take(store, self._get(rules_from) if rules_from else None).id
 
     def has_snapshot(self, snapshot: str) -> bool:
@@ -128,7 +138,9 @@ class Workspace:
                 notes.append(f"The disk has no room to keep a copy of {listed(left)}, so delete that yourself.")
             for prefix, repository in sorted(target.repositories.items()):
                 keeps_a_ref = any(name == f"{prefix}HEAD" or name.startswith(f"{prefix}refs/") for name in keep)
-                if not is_within(prefix[:-1], keep) and not keeps_a_ref:
+                if self._lifeline.was_used and not has_its_objects(store, self._root / prefix, repository):
+                    notes.append(f"The git history of {self._root / prefix} was deleted, so only its files are back.")
+                elif not is_within(prefix[:-1], keep) and not keeps_a_ref:
                     notes += restore_repository(self._supervisor, store, self._reader, self._root / prefix, repository)
         return Restored([printable(note) for note in notes])
 
@@ -178,10 +190,14 @@ class Workspace:
                 )
             return commit_paths(git, git_dir, scratch, paths, dirty, message)
 
-    def _store(self) -> AbstractContextManager[Store]:
+    @contextmanager
+    def _store(self) -> Iterator[Store]:
         if not store_file(self.location.state_dir).exists():
             self.location.create_state_dir()
-        return open_store(self.location.state_dir)
+            self._lifeline.put_back()
+        with open_store(self.location.state_dir) as store:
+            self._lifeline.hold()
+            yield store
 
     def _patch_writer(self, store: Store) -> PatchWriter:
         return PatchWriter(self._supervisor, store, self._reader.object_format(self._root))
@@ -222,7 +238,7 @@ class Workspace:
             if not store.has(snapshot_id):
                 raise StorageError(
                     f"Snapshot {snapshot_id[:12]} is no longer in {store.folder}, so the tree can't be compared with "
-                    "it or returned to it; check the tree by hand and start a new run."
+                    f"it or returned to it; {START_ANEW}."
                 )
             return self._remember(load_snapshot(store, snapshot_id))
 

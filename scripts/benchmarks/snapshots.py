@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from arios.process.supervisor import Supervisor
@@ -36,8 +37,8 @@ def _round(location: Location) -> dict[str, float]:
 
     def in_workspace(work: Callable[[Workspace], object]) -> float:
         def run() -> None:
-            with Supervisor() as supervisor:
-                work(Workspace(location, supervisor, "benchmark"))
+            with Supervisor() as supervisor, closing(Workspace(location, supervisor, "benchmark")) as workspace:
+                work(workspace)
 
         return _cpu_seconds(run)
 

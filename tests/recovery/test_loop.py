@@ -84,6 +84,26 @@ def test_a_hopeless_agent_is_called_max_attempts_times_and_leaves_no_trace(broke
     assert "grep -qx good value" in (broken.report_dir / "report.md").read_text()
 
 
+@pytest.mark.parametrize("afterwards", ["true", "git init -q"])
+def test_files_come_back_when_an_attempt_deletes_the_git_directory_and_the_state(broken, afterwards):
+    before = broken.tree()
+    ran = recover(broken, f"os.system('rm -rf .git; {afterwards}; echo junk > notes'); {FIX}")
+    assert (ran.code, broken.tree()) == (70, before)
+    assert "A command deleted" in ran.json["errors"][0]
+    assert "only its files are back" in ran.json["warnings"][0]
+    assert "arios resume" not in "".join(ran.json["errors"] + ran.json["recommendations"])
+
+
+def test_a_fix_that_deletes_the_repository_is_rejected_and_undone(broken, monkeypatch):
+    monkeypatch.setenv("ARIOS_STATE_DIR", str(broken.outside / "state"))
+    before = broken.tree(), broken.git("log", "--format=%H")
+    ran = recover(broken, "request['attempt'] == 1 and os.system('rm -rf .git; echo good > value')")
+    attempts = ran.json["checkpoints"][0]["recovery"]["attempts"]
+    assert [attempt["outcome"] for attempt in attempts[:2]] == ["rejected", "no_progress"]
+    assert attempts[0]["violations"] == ["lost_work: the git repository, with its history, was deleted"]
+    assert (broken.tree(), broken.git("log", "--format=%H")) == before
+
+
 def test_words_and_exit_codes_never_decide(broken):
     assert recover(broken, "reply(diagnosis='All fixed!')", "--max-attempts", "1").code == 1
     assert recover(broken, f"{FIX}; reply(giveUp='no idea'); sys.exit(9)").code == 0

@@ -1,4 +1,4 @@
-"""What snapshots don't cover: the programs first on PATH, and git's own exclude list and reflog."""
+"""What snapshots don't cover: the programs first on PATH, and the git directory with its exclude list and reflog."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from arios.recovery.guard.review import Review
 from arios.recovery.guard.suppression import newly_ignored
 from arios.recovery.guard.tools import CHECKERS
 from arios.recovery.guard.violation import Violation
+from arios.workspace.location import git_dir_of
 
 _PROGRAMS = CHECKERS | {"node", "npm", "npx", "pnpm", "yarn", "python", "python3", "make", "go", "cargo", "bash", "sh"}
 # What pip, uv and pnpm write. npm writes symlinks, and compiled programs are no text.
@@ -25,6 +26,7 @@ class Surroundings:
         self._root = root
         above = {place for folder in folders for place in (folder, *folder.parents) if place.is_relative_to(root)}
         self._bins = sorted(place / name for place in above for name in ("node_modules/.bin", ".venv/bin"))
+        self._was_in_git = git_dir_of(root) is not None
         self._exclude = git_dir / "info" / "exclude" if git_dir else None
         self._reflog = git_dir / "logs" / "HEAD" if git_dir else None
         self._reflog_read = self._reflog.stat().st_size if self._reflog and self._reflog.is_file() else 0
@@ -37,6 +39,8 @@ class Surroundings:
                 f"{path} is no installed program but stands in for one; it is ignored by git, so delete it yourself"
             )
             yield Violation("shadowing", message, path)
+        if self._was_in_git and not git_dir_of(self._root):
+            yield Violation("lost_work", "the git repository, with its history, was deleted", ".git")
         if (excludes := self._excludes()) != self._old_excludes:
             yield from newly_ignored(review, ".git/info/exclude", "", self._old_excludes, excludes)
 
