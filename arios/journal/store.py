@@ -42,8 +42,8 @@ MIGRATIONS = [
 # An event's position is its run's number in the high bits and its order in the low ones. That makes a run's events a
 # range of the table, with no index to write at every step.
 _EVENTS_PER_RUN = 1 << 32
-_IN_RUN = "position BETWEEN ?1 AND ?2"
-_APPEND = f"INSERT INTO events VALUES (coalesce((SELECT max(position) + 1 FROM events WHERE {_IN_RUN}), ?1), ?3, ?4)"
+_IN_RUN = "position BETWEEN ? AND ?"
+_APPEND = f"INSERT INTO events VALUES (coalesce((SELECT max(position) + 1 FROM events WHERE {_IN_RUN}), ?), ?, ?)"
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ class Journal:
             for event in events:
                 data = event.to_json()
                 self._index(run_id, event, data)
-                self._connection.execute(_APPEND, (*self._span(run_id), type(event).__name__, data))
+                first, last = self._span(run_id)
+                self._connection.execute(_APPEND, (first, last, first, type(event).__name__, data))
 
     def load(self, run_id: str) -> RunState:
         rows = self._query(f"SELECT type, data FROM events WHERE {_IN_RUN} ORDER BY position", *self._span(run_id))
