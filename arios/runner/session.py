@@ -73,11 +73,12 @@ class Session(ExitStack):
         """A run that isn't recorded takes no lock, and leaves nothing behind."""
         location, run_id = self.location, f"{secrets.token_hex(3)}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
         writes_tree = recorded and definition.command != "verify"
+        # Entered first, so that it is removed only after the keepers, which write the pulse into it, are gone.
+        state_dir = location.state_dir if recorded else Path(self.enter_context(tempfile.TemporaryDirectory()))
         supervisor = self.supervise(f"arios {definition.command} (run {run_id})" if writes_tree else None)
         journal = self.enter_context(open_journal(location)) if recorded else None
         if recorded:
             location.create_state_dir()
-        state_dir = location.state_dir if recorded else Path(self.enter_context(tempfile.TemporaryDirectory()))
         leftovers = self._judge_last_run(supervisor, journal) if journal and writes_tree else None
         started = RunStarted(
             run_id=run_id, project_dir=location.project_dir, definition=definition, task=definition.task

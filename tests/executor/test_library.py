@@ -1,5 +1,6 @@
 import asyncio
 import os
+import tempfile
 import threading
 
 import pytest
@@ -172,3 +173,12 @@ def test_tools_come_from_entry_points(project):
     )
     plan = project.plan({"tool": "greet", "operation": "hello"})
     assert project.arios("execute", plan, "--json", env={"PYTHONPATH": str(site)}).json["steps"][0]["output"] == "hello"
+
+
+def test_runs_that_end_while_their_keeper_is_starting_leave_nothing_behind(project, monkeypatch):
+    scratch = project.outside / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    for count in range(1, 40):
+        assert Executor(cwd=project.path).execute({"steps": [files("list_directory", path=".")] * count}).success
+    assert list(scratch.iterdir()) == []
