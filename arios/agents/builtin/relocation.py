@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from arios.agents.builtin.case import Case
 from arios.agents.builtin.spelling import near_matches, words
@@ -107,4 +108,5 @@ def _is_slip(path: str, wanted: str) -> bool:
 
 
 def _shared_ending(path: str, other: str) -> int:
-    return len(posixpath.commonprefix([path.split("/")[::-1], other.split("/")[::-1]]))
+    pairs = zip(reversed(path.split("/")), reversed(other.split("/")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
