@@ -31,6 +31,7 @@ def run_script(call: Call, script: str, with_step_options: bool = False) -> Perf
         answers=[(answer.expect, answer.send) for answer in step.answers] if with_step_options else (),
         keep_running=with_step_options and step.keep_running,
         on_output=site.on_output,
+        meanwhile=site.outputs.prepare if with_step_options else None,
     )
     outcome = site.supervisor.run(command)
     # A daemon may write to its log long after its step has ended.

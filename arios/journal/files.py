@@ -85,11 +85,20 @@ class StepOutputs(Mapping[str, str]):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._next = f"{folder}.next"
         folder.mkdir(parents=True, exist_ok=True)
 
+    def prepare(self) -> None:
+        """Making a file is the slow part of `save`, and this can be done while the step still runs."""
+        with suppress(OSError):  # `save` will say why
+            os.close(os.open(self._next, os.O_WRONLY | os.O_CREAT, 0o666))
+
     def save(self, step_id: str, output: bytes) -> None:
-        with open(f"{self.folder}/{step_id}", "wb") as file:
+        with open(self._next, "ab") as file:
+            if file.tell():  # a crash left something; ext4 flushes a file that was truncated, so only then
+                file.truncate(0)
             file.write(output)
+        os.replace(self._next, f"{self.folder}/{step_id}")
 
     def __getitem__(self, step_id: str) -> str:
         try:

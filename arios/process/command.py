@@ -31,6 +31,8 @@ class Command:
     """Gets redacted plain text as it arrives, thinned in a flood."""
     stop_when: Callable[[str], bool] | None = None
     """Sees the same text. True stops the command."""
+    meanwhile: Callable[[], None] | None = None
+    """A short job that `Supervisor.run` does while the command is starting."""
 
     @property
     def on_terminal(self) -> bool:

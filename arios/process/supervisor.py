@@ -55,6 +55,8 @@ class Supervisor:
         job = self._launch(command, shares_keeper, may_linger=command.keep_running)
         self._in_flight.append(job)
         try:
+            if command.meanwhile:
+                command.meanwhile()
             self._follow(job)
         except (Interrupted, OutOfTime):
             try:

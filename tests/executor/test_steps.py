@@ -88,6 +88,15 @@ def test_commands_get_values_through_the_environment_only(project):
     assert report["steps"][1]["output"].strip() == f"{task}|eu=1|1.2|b|sub"
 
 
+def test_the_outputs_folder_holds_finished_steps_only_and_nothing_left_by_a_crash(project):
+    steps = [
+        {"id": "quiet", "run": "true"},
+        {"id": "torn", "run": 'printf "half written" > "$ARIOS_OUTPUTS.next"; printf whole'},
+        {"run": 'cd "$ARIOS_OUTPUTS"; sleep 0.1; ls -A; cat *'},
+    ]
+    assert execute(project, *steps).json["steps"][2]["output"].split() == ["quiet", "torn", "whole"]
+
+
 def test_a_step_that_hangs_times_out(project):
     step = execute(project, {"run": "sleep 300", "timeout": "200ms"}).json["steps"][0]
     assert (step["status"], step["error"]) == ("failed", "timed out after 0.2s")
