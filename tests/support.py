@@ -122,8 +122,11 @@ import json, os, subprocess, sys, time
 from pathlib import Path
 prompt = sys.stdin.read()
 request = json.loads(Path(os.environ["ARIOS_REQUEST"]).read_text())
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # or a stop could leave half a line
 with open(Path(__file__).with_name("requests.jsonl"), "a") as log:
     print(json.dumps(request), file=log)
+signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 def reply(**fields):
     print(json.dumps(fields))
 """
