@@ -118,11 +118,10 @@ class Project:
 
 
 _AGENT_PRELUDE = """\
-import json, os, subprocess, sys, time
+import json, os, signal, subprocess, sys, time
 from pathlib import Path
 prompt = sys.stdin.read()
 request = json.loads(Path(os.environ["ARIOS_REQUEST"]).read_text())
-import signal
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # or a stop could leave half a line
 with open(Path(__file__).with_name("requests.jsonl"), "a") as log:
     print(json.dumps(request), file=log)

@@ -118,13 +118,16 @@ class Lifeline:
     def hold(self) -> None:
         self._database = self._database or sqlite3.connect(self._file)
 
-    def put_back(self) -> None:
-        if self._database:
-            self._file.parent.mkdir(mode=0o700, exist_ok=True)
-            copy = sqlite3.connect(self._file)
-            with closing(self._database) as deleted:
-                self._database, self.was_used = copy, True
-                deleted.backup(copy)
+    def put_back(self) -> bool:
+        """False if no store was held."""
+        if not self._database:
+            return False
+        self._file.parent.mkdir(mode=0o700, exist_ok=True)
+        copy = sqlite3.connect(self._file)
+        with closing(self._database) as deleted:
+            self._database, self.was_used = copy, True
+            deleted.backup(copy)
+        return True
 
     def close(self) -> None:
         if self._database:

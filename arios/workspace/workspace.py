@@ -67,13 +67,12 @@ class Workspace:
 
     def snapshot(self, rules_from: str | None = None) -> str:
         """With `rules_from`, what is ignored is judged by that snapshot's rules and not by today's."""
-        had_survived = not self._lifeline.was_used
+        if self._put_back_if_deleted():
+            raise StorageError(
+                f"A command deleted {self.location.state_dir}, and with it the record of this run; {START_ANEW}. "
+                "ARIOS_STATE_DIR can keep that folder out of the project's reach."
+            )
         with self._store() as store:
-            if had_survived and self._lifeline.was_used:
-                raise StorageError(
-                    f"A command deleted {self.location.state_dir}, and with it the record of this run; {START_ANEW}. "
-                    "ARIOS_STATE_DIR can keep that folder out of the project's reach."
-                )
             return self._take(store, self._get(rules_from) if rules_from else None).id
 
     def has_snapshot(self, snapshot: str) -> bool:
@@ -192,12 +191,17 @@ class Workspace:
 
     @contextmanager
     def _store(self) -> Iterator[Store]:
-        if not store_file(self.location.state_dir).exists():
-            self.location.create_state_dir()
-            self._lifeline.put_back()
+        self._put_back_if_deleted()
         with open_store(self.location.state_dir) as store:
             self._lifeline.hold()
             yield store
+
+    def _put_back_if_deleted(self) -> bool:
+        """Also makes the folder for a first store."""
+        if store_file(self.location.state_dir).exists():
+            return False
+        self.location.create_state_dir()
+        return self._lifeline.put_back()
 
     def _patch_writer(self, store: Store) -> PatchWriter:
         return PatchWriter(self._supervisor, store, self._reader.object_format(self._root))

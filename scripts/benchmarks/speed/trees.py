@@ -3,10 +3,9 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-import snapshots
-
 from arios.workspace.location import locate
 from arios.workspace.store import store_file
+from speed import snapshots
 from speed.projects import ARIOS, checkpoint, project, require_ran, trivial_commands
 from speed.table import Line
 from speed.timing import timed

@@ -1,6 +1,5 @@
 """What snapshots of a large tree cost, as multiples of the CPU time of `git status` on the same tree."""
 
-import argparse
 import os
 import resource
 import shutil
@@ -21,7 +20,7 @@ _EDITED_FILES = 20
 _RULES = "node_modules/\ndist/\ncoverage/\n*.log\n*.py[cod]\n.env\n.env.*\n!.env.example\n/tmp\n**/generated/*.js\n"
 
 
-def measure(files: int = 50_000, rounds: int = 5) -> dict[str, float]:
+def measure(files: int, rounds: int) -> dict[str, float]:
     """The medians for `cold`, `warm` and `restore`. Each is the work of a new process, with nothing in memory."""
     with tempfile.TemporaryDirectory(prefix="arios-bench-") as folder:
         root = Path(folder, "project")
@@ -89,16 +88,3 @@ def _cpu_seconds(work: Callable[[], None]) -> float:
     start = used()
     work()
     return used() - start
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=50_000)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    for name, ratio in measure(options.files, options.rounds).items():
-        print(f"{name:8} {ratio:5.1f} x git status (target {TARGETS[name]:g})")
-
-
-if __name__ == "__main__":
-    main()
