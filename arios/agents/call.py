@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arios.agents.cli_errors import Trouble, Unusable, refusal_to_start
+from arios.agents.cli_errors import CliError, Unusable, refusal_to_start
 from arios.agents.health import require_own_sandbox
 from arios.agents.json_objects import valid_unicode
 from arios.agents.limits import Waiting
@@ -68,7 +68,7 @@ def call_agent(job: Job) -> AgentResult:
     text = valid_unicode(reading.text)
     own_text = without_echo(text, request.prompt)
     reply, reply_error = parse_reply(own_text[-MAX_REPLY_BYTES:], request.kind)
-    problems = [_how_it_failed(outcome, reading.trouble, job.timeout or DEFAULT_TIMEOUT), reply_error]
+    problems = [_how_it_failed(outcome, reading.cli_error, job.timeout or DEFAULT_TIMEOUT), reply_error]
     return AgentResult(
         text=own_text if request.kind in ("decide", "plan") else text,
         own_text=own_text,
@@ -138,7 +138,7 @@ def _call_command(job: Job) -> tuple[Outcome, Reading]:
     reading = Reading(outcome.output.decode(errors="replace"))
     is_too_long = len(outcome.output) > MAX_REPLY_BYTES
     if is_too_long and not has_reply(outcome.output[-MAX_REPLY_BYTES:].decode(errors="replace")):
-        reading.trouble = Trouble("failed", "its reply is over the limit of 10 MB; send long output to stderr")
+        reading.cli_error = CliError("failed", "its reply is over the limit of 10 MB; send long output to stderr")
     return outcome, reading
 
 
@@ -158,18 +158,18 @@ def _call_until_answered(cli: Cli, job: Job, spent: Reading) -> tuple[Outcome, R
     while True:
         watch = Watch(cli, waiting.left, job.workdir.on_output)
         outcome, reading = _try_once(cli, job, watch)
-        trouble = reading.trouble
+        cli_error = reading.cli_error
         spent.spend(reading.cost_usd, reading.input_tokens, reading.output_tokens)
         if budget is not None:
             job = replace(job, max_cost_usd=budget - (spent.cost_usd or 0))
         is_out_of_budget = job.max_cost_usd is not None and job.max_cost_usd <= 0
-        if not trouble or trouble.kind == "failed" or (trouble.kind == "rate_limit" and is_out_of_budget):
-            return outcome, replace(spent, text=reading.text, trouble=trouble)
-        if trouble.kind != "rate_limit":
-            raise unusable(job, cli, trouble)
-        if not trouble.retry_after or trouble.retry_after <= SHORT_WAIT:
-            waiting.left -= watch.seconds_in_trouble
-        waiting.sleep(trouble)
+        if not cli_error or cli_error.kind == "failed" or (cli_error.kind == "rate_limit" and is_out_of_budget):
+            return outcome, replace(spent, text=reading.text, cli_error=cli_error)
+        if cli_error.kind != "rate_limit":
+            raise unusable(job, cli, cli_error)
+        if not cli_error.retry_after or cli_error.retry_after <= SHORT_WAIT:
+            waiting.left -= watch.seconds_failing
+        waiting.sleep(cli_error)
 
 
 def _try_once(cli: Cli, job: Job, watch: Watch) -> tuple[Outcome, Reading]:
@@ -179,22 +179,22 @@ def _try_once(cli: Cli, job: Job, watch: Watch) -> tuple[Outcome, Reading]:
     stdout, stderr = outcome.output.decode(errors="replace"), plain_text(outcome.stderr[-200_000:])
     reading = cli.read(Output(stdout, stderr, outcome.exit_code, job.folder))
     # Some CLIs answer being stopped with an error of their own, which says nothing of the cause.
-    is_reply_to_stop = reading.trouble and (outcome.timed_out or watch.trouble)
+    is_reply_to_stop = reading.cli_error and (outcome.timed_out or watch.cli_error)
     if outcome.exit_code is None and reading.is_complete and not is_reply_to_stop:
         # It had finished, and only failed to exit.
-        outcome = outcome._replace(exit_code=1 if reading.trouble else 0, timed_out=False, stopped=False)
+        outcome = outcome._replace(exit_code=1 if reading.cli_error else 0, timed_out=False, stopped=False)
     elif outcome.exit_code is None:
-        reading.trouble = watch.trouble
+        reading.cli_error = watch.cli_error
     elif outcome.exit_code and not stdout.strip():
-        reading.trouble = refusal_to_start(stderr) or reading.trouble
+        reading.cli_error = refusal_to_start(stderr) or reading.cli_error
     return outcome, reading
 
 
-def _how_it_failed(outcome: Outcome, trouble: Trouble | None, timeout: float) -> str | None:
+def _how_it_failed(outcome: Outcome, cli_error: CliError | None, timeout: float) -> str | None:
     if outcome.timed_out:
         return f"the agent timed out after {format_duration(timeout)}; raise its `timeout` if it needs longer"
-    if trouble:
-        return f"the agent failed: {trouble.message}"
+    if cli_error:
+        return f"the agent failed: {cli_error.message}"
     if outcome.ok:
         return None
     last_words = outcome.start_error or plain_text(outcome.stderr[-4000:]).strip() or outcome.tail.strip()

@@ -78,7 +78,7 @@ _KIND_BY_COMPLAINT: dict[Kind, re.Pattern[str]] = {
 
 
 @dataclass(frozen=True)
-class Trouble:
+class CliError:
     kind: Kind
     message: str
     retry_after: float | None = None
@@ -96,21 +96,21 @@ class Unusable(Exception):
         self.remedy = remedy
 
 
-def classify(message: str, status: object = None) -> Trouble:
+def classify(message: str, status: object = None) -> CliError:
     message = " ".join(message[:4000].split())
     if not isinstance(status, int):
         status = int(found[1]) if (found := _STATUS.search(message)) else 0
     kind = _kind_of(message, _KIND_WHATEVER_THE_STATUS) or _KIND_BY_STATUS.get(status)
     kind = kind or _kind_of(message, _KIND_BY_WORDING) or "failed"
     retry_after = seconds_until_reset(message, time.time())
-    return Trouble("rate_limit" if retry_after and kind == "credit" else kind, message[:500], retry_after)
+    return CliError("rate_limit" if retry_after and kind == "credit" else kind, message[:500], retry_after)
 
 
-def refusal_to_start(stderr: str) -> Trouble | None:
+def refusal_to_start(stderr: str) -> CliError | None:
     """Finds the complaint about its flags, sandbox or settings, of a CLI that failed and printed nothing else."""
     for line in stderr.splitlines():
         if kind := _kind_of(line[:1000], _KIND_BY_COMPLAINT):
-            return Trouble(kind, line.strip()[:500])
+            return CliError(kind, line.strip()[:500])
     return None
 
 

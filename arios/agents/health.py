@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from arios.agents.cli_errors import Trouble, Unusable, refusal_to_start
+from arios.agents.cli_errors import CliError, Unusable, refusal_to_start
 from arios.agents.presets.base import Cli, Job, Launch
 from arios.agents.remedies import login_remedy, misplaced_key, unusable
 from arios.agents.reply import last_json_object
@@ -88,7 +88,7 @@ def _require_flags(job: Job, cli: Cli, launch: Launch, version: str) -> None:
     listed = set(_FLAG.findall((answer.output + answer.stderr).decode(errors="replace")))
     passed = [word for word in launch.argv if _FLAG.fullmatch(word) and word not in job.config.args]
     if listed and (unknown := [flag for flag in passed if flag not in listed]):
-        raise unusable(job, cli, Trouble("version", f"{version} has no {', '.join(unknown)}"))
+        raise unusable(job, cli, CliError("version", f"{version} has no {', '.join(unknown)}"))
 
 
 def _is_logged_in(job: Job, cli: Cli) -> bool | None:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
-from arios.agents.cli_errors import Trouble, Unusable
+from arios.agents.cli_errors import CliError, Unusable
 from arios.agents.presets.base import Job
 from arios.agents.watching import SHORT_WAIT
 
@@ -22,15 +22,15 @@ class Waiting:
     left: float = PATIENCE
     _pause: float = _FIRST_WAIT
 
-    def sleep(self, trouble: Trouble) -> None:
+    def sleep(self, cli_error: CliError) -> None:
         """Sleeps until the next try is due. Raises Unusable if that is too far off."""
-        until_reset = trouble.retry_after or 0
+        until_reset = cli_error.retry_after or 0
         supervisor = self.job.workdir.supervisor
         time_left = (supervisor.deadline or math.inf) - time.monotonic()
         outwaits = self.job.outwaits_limits and until_reset > SHORT_WAIT
         if until_reset > (time_left if outwaits else max(0, min(self.left, time_left))):
             too_late = ", after --max-time" if until_reset > time_left else ""
-            cause = f"is rate-limited until {_clock(until_reset)}{too_late} ({trouble.message})"
+            cause = f"is rate-limited until {_clock(until_reset)}{too_late} ({cli_error.message})"
             raise Unusable(cause, f"try again then, {_OTHER_AGENT}")
         if outwaits:
             seconds = until_reset
@@ -39,7 +39,7 @@ class Waiting:
             self.left -= seconds
             self._pause = min(2 * self._pause, SHORT_WAIT)
         else:
-            raise Unusable(f"is rate-limited for more than 15 minutes ({trouble.message})", f"wait, {_OTHER_AGENT}")
+            raise Unusable(f"is rate-limited for more than 15 minutes ({cli_error.message})", f"wait, {_OTHER_AGENT}")
         how_long = f"until {_clock(seconds)}" if seconds > SHORT_WAIT else f"{seconds:.0f}s"
         self.job.on_notice(f"{self.job.agent.name} is rate-limited; waiting {how_long}")
         supervisor.sleep(seconds)

@@ -1,6 +1,6 @@
 """Says why an agent can't work, and what the user can do about it."""
 
-from arios.agents.cli_errors import Trouble, Unusable
+from arios.agents.cli_errors import CliError, Unusable
 from arios.agents.presets.base import Cli, Job
 
 _SANDBOX_REMEDY = (
@@ -9,7 +9,7 @@ _SANDBOX_REMEDY = (
 )
 
 
-def unusable(job: Job, cli: Cli, trouble: Trouble) -> Unusable:
+def unusable(job: Job, cli: Cli, cli_error: CliError) -> Unusable:
     section = f"under [agents.{job.agent.name}]"
     version_remedy = f"update it with `{cli.install}`" if cli.install else "update it"
     if job.config.args:
@@ -26,8 +26,8 @@ def unusable(job: Job, cli: Cli, trouble: Trouble) -> Unusable:
         "sandbox": ("can't start its own sandbox, so it could run no command", sandbox_remedy),
         "settings": ("does not start as it is set up", f"correct its own settings, or those {section}"),
         "unreachable": ("can't reach its model", "check the network, any proxy, and the address that it is set to use"),
-    }[trouble.kind]
-    return Unusable(f"{cause} ({trouble.message})", remedy)
+    }[cli_error.kind]
+    return Unusable(f"{cause} ({cli_error.message})", remedy)
 
 
 def login_remedy(job: Job, cli: Cli) -> str:

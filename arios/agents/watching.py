@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from arios.agents.cli_errors import Kind, Trouble
+from arios.agents.cli_errors import CliError, Kind
 from arios.agents.presets.base import Cli, events
 
 # A login may be refreshed and a network may blink, so a CLI gets this many seconds to get past these by itself.
@@ -26,12 +26,12 @@ class Watch:
         self._partial = ""
         self._since = 0.0
         self._stop_at = math.inf
-        self.trouble: Trouble | None = None
+        self.cli_error: CliError | None = None
         """What has kept the CLI from its model, since it last got through."""
 
     @property
-    def seconds_in_trouble(self) -> float:
-        return time.monotonic() - self._since if self.trouble else 0.0
+    def seconds_failing(self) -> float:
+        return time.monotonic() - self._since if self.cli_error else 0.0
 
     def should_stop(self) -> bool:
         return time.monotonic() >= self._stop_at
@@ -44,25 +44,25 @@ class Watch:
 
     def _take_line(self, line: str) -> None:
         event = next(events(line), None)
-        if trouble := self._cli.retrying(line):
-            self._take_trouble(trouble)
+        if cli_error := self._cli.retrying(line):
+            self._take_error(cli_error)
         elif event and self._cli.finished(event):
             self._stop_at = time.monotonic() + EXIT_PATIENCE
         elif self._cli.progress(line):
             self._patience |= _PATIENCE_IN_MID_WORK
-            self.trouble = None
+            self.cli_error = None
             self._stop_at = math.inf
         if not self._show:
             return
         if event and self._cli.narrate:
-            self._show(f"{trouble.message}\n" if trouble else "".join(self._cli.narrate(event)))
+            self._show(f"{cli_error.message}\n" if cli_error else "".join(self._cli.narrate(event)))
         else:
             self._show(f"{line}\n")
 
-    def _take_trouble(self, trouble: Trouble) -> None:
-        if not self.trouble or self.trouble.kind != trouble.kind:
+    def _take_error(self, cli_error: CliError) -> None:
+        if not self.cli_error or self.cli_error.kind != cli_error.kind:
             self._since = time.monotonic()
-        self.trouble = trouble
-        is_far_off = trouble.kind == "rate_limit" and (trouble.retry_after or 0) > SHORT_WAIT
-        if trouble.is_final or is_far_off or self.seconds_in_trouble >= self._patience.get(trouble.kind, math.inf):
+        self.cli_error = cli_error
+        is_far_off = cli_error.kind == "rate_limit" and (cli_error.retry_after or 0) > SHORT_WAIT
+        if cli_error.is_final or is_far_off or self.seconds_failing >= self._patience.get(cli_error.kind, math.inf):
             self._stop_at = time.monotonic()

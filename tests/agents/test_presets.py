@@ -143,7 +143,7 @@ def test_what_was_said_before_a_crash_is_kept(call, replay):
 def test_output_cut_anywhere_is_read_without_inventing_trouble(name, replay, tmp_path):
     stdout = "\n".join(replay.recording(name, "success")["stdout"])
     for end in range(0, len(stdout), 37):
-        assert CLIS[name].read(Output(stdout[:end], "", None, tmp_path)).trouble is None
+        assert CLIS[name].read(Output(stdout[:end], "", None, tmp_path)).cli_error is None
 
 
 @each_cli

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from arios.agents.cli_errors import Kind, Trouble, Unusable, classify
+from arios.agents.cli_errors import CliError, Kind, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, events, text_at, tool_line
 from arios.agents.presets.command import module_argv, shell_argv
 
@@ -48,26 +48,26 @@ def _read(output: Output) -> Reading:
             case "result":
                 reading.spend(None, event.get("input_tokens"), event.get("output_tokens"))
                 if stop := _STOPS.get(text_at(event, "stop_reason")):
-                    reading.trouble = Trouble("failed", text_at(event, "why") or stop)
+                    reading.cli_error = CliError("failed", text_at(event, "why") or stop)
             case "error":
-                reading.trouble = _trouble(event, output.stderr)
+                reading.cli_error = _cli_error(event, output.stderr)
         reading.is_complete |= _finished(event)
     reading.text = "".join(pieces).strip() or reading.text
     reading.spend(cost)
     return reading
 
 
-def _trouble(event: dict[str, Any], stderr: str) -> Trouble:
+def _cli_error(event: dict[str, Any], stderr: str) -> CliError:
     message = text_at(event, "message")
     if kind := text_at(event, "kind"):
         last_words = " ".join(stderr.split())[-300:]
-        return Trouble(cast(Kind, kind), f"{message}: {last_words}" if event.get("quote") and last_words else message)
+        return CliError(cast(Kind, kind), f"{message}: {last_words}" if event.get("quote") and last_words else message)
     code = event.get("code")
     # Some agents pass on their provider's HTTP status as the code.
-    trouble = classify(message, code if isinstance(code, int) and 400 <= code < 600 else None)
-    if trouble.kind != "failed":
-        return trouble
-    return replace(trouble, kind=_KIND_BY_CODE.get(code, "failed" if event.get("in_session") else "settings"))
+    cli_error = classify(message, code if isinstance(code, int) and 400 <= code < 600 else None)
+    if cli_error.kind != "failed":
+        return cli_error
+    return replace(cli_error, kind=_KIND_BY_CODE.get(code, "failed" if event.get("in_session") else "settings"))
 
 
 def _finished(event: dict[str, Any]) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from arios.agents.cli_errors import Trouble, classify
+from arios.agents.cli_errors import CliError, classify
 from arios.agents.presets.aider_settings import program, without_dotenv_overrides
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, option
 from arios.agents.sources import looks_secret, relevant_sources
@@ -80,21 +80,21 @@ def _read(output: Output) -> Reading:
     if costs := _COST.findall(output.stdout):
         reading.spend(float(costs[-1]))
     if errors := _FAILED_REQUEST.findall(output.stdout, answered_up_to):
-        reading.trouble = classify(errors[-1])
+        reading.cli_error = classify(errors[-1])
     elif _NO_KEY in output.stdout and not answered_up_to:
-        reading.trouble = Trouble("login", _NO_KEY)
+        reading.cli_error = CliError("login", _NO_KEY)
     history = output.folder / _HISTORY
     if history.exists():
         answers = _RESPONSE.findall(history.read_text(encoding="utf-8", errors="replace"))
         reading.text = re.sub(r"^ASSISTANT ", "", next(filter(None, reversed(answers)), ""), flags=re.M)
-    elif not reading.trouble:
+    elif not reading.cli_error:
         reading.text = output.stdout
     return reading
 
 
-def _retrying(line: str) -> Trouble | None:
+def _retrying(line: str) -> CliError | None:
     if line.strip() == _NO_KEY:
-        return Trouble("login", _NO_KEY, is_final=True)
+        return CliError("login", _NO_KEY, is_final=True)
     return classify(line) if _FAILED_REQUEST.match(line) else None
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arios.agents.cli_errors import Trouble
+from arios.agents.cli_errors import CliError
 from arios.agents.json_objects import parse_object
 from arios.process.workdir import Workdir
 from arios.schema.config import AgentConfig
@@ -124,7 +124,7 @@ class Output:
 @dataclass
 class Reading:
     text: str = ""
-    trouble: Trouble | None = None
+    cli_error: CliError | None = None
     cost_usd: float | None = None
     input_tokens: int | None = None
     """Cached ones included."""
@@ -151,7 +151,7 @@ class Cli:
     """Patterns of variable names, and files under ~, any of which suggests that it can log in."""
     launch: Callable[[Job], Launch]
     read: Callable[[Output], Reading]
-    retrying: Callable[[str], Trouble | None]
+    retrying: Callable[[str], CliError | None]
     """The failed request that a line of output reports, while the CLI keeps trying."""
     progress: Callable[[str], bool]
     """Whether a line of output shows that the model answered."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from arios.agents.cli_errors import Kind, Trouble, classify, refusal_to_start
+from arios.agents.cli_errors import CliError, Kind, classify, refusal_to_start
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, amount, dig, events, option, text_at, tool_line
 from arios.agents.presets.own_settings import read_settings, require_sandbox_program, strings
 
@@ -87,25 +87,25 @@ def _read(output: Output) -> Reading:
                 partial.text = text_at(block, "text") or partial.text
     if results:
         reading = _result(results[-1])
-        if limit and reading.trouble:
-            reading.trouble = replace(limit, message=reading.trouble.message)
-        elif reading.trouble and reading.trouble.kind == "failed":
-            reading.trouble = replace(reading.trouble, kind=_KIND_BY_CODE.get(code, "failed"))
+        if limit and reading.cli_error:
+            reading.cli_error = replace(limit, message=reading.cli_error.message)
+        elif reading.cli_error and reading.cli_error.kind == "failed":
+            reading.cli_error = replace(reading.cli_error, kind=_KIND_BY_CODE.get(code, "failed"))
         return reading
     if output.exit_code:
-        partial.trouble = limit
+        partial.cli_error = limit
     for counts in usage.values():
         _count(partial, counts)
     return partial
 
 
-def _limit(event: dict[str, Any]) -> Trouble | None:
+def _limit(event: dict[str, Any]) -> CliError | None:
     """A subscription's limit that has been reached, and that lifts at a known time."""
     resets_at = amount(dig(event, "rate_limit_info", "resetsAt")) or 0
     if dig(event, "rate_limit_info", "status") != "rejected" or dig(event, "rate_limit_info", "isUsingOverage"):
         return None
     seconds = resets_at - time.time()
-    return Trouble("rate_limit", "usage limit reached", seconds) if seconds > 0 else None
+    return CliError("rate_limit", "usage limit reached", seconds) if seconds > 0 else None
 
 
 def _blocks(event: dict[str, Any]) -> list[Any]:
@@ -133,21 +133,21 @@ def _result(event: dict[str, Any]) -> Reading:
     _count(reading, event.get("usage"))
     if event.get("is_error"):
         if reading.text:
-            reading.trouble = classify(reading.text, event.get("api_error_status"))
+            reading.cli_error = classify(reading.text, event.get("api_error_status"))
         else:
             errors = "\n".join(strings(event.get("errors"))) or text_at(event, "subtype")
             refusal = None if reading.output_tokens else refusal_to_start(errors)
-            reading.trouble = refusal or Trouble("failed", errors[:500])
+            reading.cli_error = refusal or CliError("failed", errors[:500])
         reading.text = ""
     return reading
 
 
-def _retrying(line: str) -> Trouble | None:
+def _retrying(line: str) -> CliError | None:
     for event in events(line if '"api_retry"' in line[:200] else ""):
         if event.get("subtype") == "api_retry":
             status = event.get("error_status")
-            trouble = classify(f"{text_at(event, 'error')} (HTTP {status})" if status else "connection error", status)
-            return replace(trouble, retry_after=(amount(event.get("retry_delay_ms")) or 0) / 1000)
+            cli_error = classify(f"{text_at(event, 'error')} (HTTP {status})" if status else "connection error", status)
+            return replace(cli_error, retry_after=(amount(event.get("retry_delay_ms")) or 0) / 1000)
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from arios.agents.cli_errors import Trouble, Unusable, classify
+from arios.agents.cli_errors import CliError, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
 from arios.agents.presets.own_settings import read_settings
 from arios.process.command import Command
@@ -104,19 +104,19 @@ def _read(output: Output) -> Reading:
         elif event.get("type") == "turn.completed":
             reading.spend(None, dig(event, "usage", "input_tokens"), dig(event, "usage", "output_tokens"))
         elif event.get("type") == "turn.failed":
-            reading.trouble = classify(text_at(event, "error", "message"))
+            reading.cli_error = classify(text_at(event, "error", "message"))
         reading.is_complete |= _finished(event)
-    if reading.is_complete and not reading.trouble:
-        reading.trouble = _broken_sandbox(commands)
+    if reading.is_complete and not reading.cli_error:
+        reading.cli_error = _broken_sandbox(commands)
     return reading
 
 
-def _broken_sandbox(commands: list[Any]) -> Trouble | None:
+def _broken_sandbox(commands: list[Any]) -> CliError | None:
     """Its turn completes even though bubblewrap refused every command."""
     outputs = [text_at(command, "aggregated_output") for command in commands]
     refusals = [output.strip() for output in outputs if output.startswith("bwrap: ")]
     if refusals and all(dig(command, "status") == "failed" for command in commands):
-        return Trouble("sandbox", refusals[0][:500])
+        return CliError("sandbox", refusals[0][:500])
     return None
 
 
@@ -135,7 +135,7 @@ def _narrate(event: dict[str, Any]) -> Iterator[str]:
             yield from (tool_line("edit", change) for change in changes)
 
 
-def _retrying(line: str) -> Trouble | None:
+def _retrying(line: str) -> CliError | None:
     """Its counted retries end within seconds, and may yet succeed: it tries WebSockets before plain HTTP."""
     for event in events(line if line.startswith('{"type":"error"') else ""):
         if not _COUNTED_RETRY.match(message := text_at(event, "message")):

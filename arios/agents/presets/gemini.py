@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli_w
 
-from arios.agents.cli_errors import Trouble, classify
+from arios.agents.cli_errors import CliError, classify
 from arios.agents.json_objects import objects_from_last
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
 from arios.agents.presets.own_settings import read_settings, require_sandbox_program, strings
@@ -114,7 +114,7 @@ def _read(output: Output) -> Reading:
             _count_by_model(reading, dig(event, "stats", "models"))
     reading.text = "".join(pieces)
     if output.exit_code or error:
-        reading.trouble = _trouble(output, error)
+        reading.cli_error = _cli_error(output, error)
     return reading
 
 
@@ -124,7 +124,7 @@ def _count_by_model(reading: Reading, models: Any) -> None:
         reading.spend(None, dig(model, "tokens", "prompt"), dig(model, "tokens", "candidates"))
 
 
-def _trouble(output: Output, error: str) -> Trouble | None:
+def _cli_error(output: Output, error: str) -> CliError | None:
     errors = (text_at(value, "error", "message") for value, _ in objects_from_last(output.stderr))
     message = error or next(filter(None, errors), "")
     status = 401 if output.exit_code == _NOT_LOGGED_IN else _STATUS_BY_EXIT.get(output.exit_code or 0)

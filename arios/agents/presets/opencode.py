@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from arios.agents.cli_errors import Trouble, Unusable, classify
+from arios.agents.cli_errors import CliError, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
 from arios.agents.presets.opencode_rules import permissions, project_files
 from arios.agents.presets.own_settings import read_settings
@@ -52,25 +52,25 @@ def _read(output: Output) -> Reading:
     reading = Reading()
     for event in events(output.stdout):
         if event.get("type") == "text":
-            reading.text, reading.trouble = text_at(event, "part", "text"), None
+            reading.text, reading.cli_error = text_at(event, "part", "text"), None
         elif event.get("type") == "step_finish":
             tokens = dig(event, "part", "tokens")
             reading.spend(dig(event, "part", "cost"), dig(tokens, "input"), dig(tokens, "output"))
             reading.spend(None, dig(tokens, "cache", "read"), dig(tokens, "reasoning"))
             reading.spend(None, dig(tokens, "cache", "write"))
         elif event.get("type") == "error":
-            reading.trouble = _trouble(event.get("error"))
+            reading.cli_error = _cli_error(event.get("error"))
         reading.is_complete = _finished(event)
     if output.exit_code and not output.stdout and "opencode run [message..]" in output.stderr:
-        reading.trouble = Trouble("version", "it only printed its usage")
+        reading.cli_error = CliError("version", "it only printed its usage")
     return reading
 
 
-def _trouble(error: Any) -> Trouble:
+def _cli_error(error: Any) -> CliError:
     message = f"{text_at(error, 'name')}: {text_at(error, 'data', 'message')}"
-    trouble = classify(message, dig(error, "data", "statusCode"))
+    cli_error = classify(message, dig(error, "data", "statusCode"))
     header = text_at(error, "data", "responseHeaders", "retry-after")
-    return replace(trouble, retry_after=float(header)) if re.fullmatch("[0-9]{1,7}", header) else trouble
+    return replace(cli_error, retry_after=float(header)) if re.fullmatch("[0-9]{1,7}", header) else cli_error
 
 
 def _finished(event: dict[str, Any]) -> bool:
@@ -85,7 +85,7 @@ def _narrate(event: dict[str, Any]) -> Iterator[str]:
         yield tool_line(text_at(event, "part", "tool"), dig(event, "part", "state", "input"))
 
 
-def _retrying(line: str) -> Trouble | None:
+def _retrying(line: str) -> CliError | None:
     failed = _FAILED_REQUEST.match(line[:2000])
     return classify(failed[1].removesuffix('"')) if failed else None
 
