@@ -32,6 +32,8 @@ class Workdir:
     on_output: Callable[[str], None] | None = None
     sandbox: Callable[[], Sandbox | None] = lambda: None
     """Is asked at each command, since a resumed run may come to have one."""
+    original_root: Path | None = None
+    """In a work copy, the top of the user's own work tree."""
 
     @property
     def redactor(self) -> Redactor:

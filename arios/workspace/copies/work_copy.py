@@ -81,6 +81,7 @@ class WorkCopy:
                 self._environment.stand_in_for_active()
             variables = self._environment.variables()
             workdir = workdir.allowing(self._stand_ins)
+            workdir = replace(workdir, original_root=workdir.original_root or self.original.root)
             self.workdir = replace(workdir, project=self.location.project, root=self.location.root, env=variables)
 
     def ignored_changes(self) -> list[str]:
