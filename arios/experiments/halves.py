@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from arios.experiments.lab import Specimen
+from arios.project.source import Source
 from arios.schema.results import Verification
 
 
@@ -35,3 +36,16 @@ class Halves:
 
 def checks_that_test(verification: Verification) -> list[str]:
     return [check.name for check in verification.result.checks if check.tests or check.runner or check.name == "test"]
+
+
+def with_tests_of(code: Source, tests: Source) -> str:
+    """The first file, with its inline tests replaced by those of the second."""
+    blocks = [span.of(tests.text) for span in tests.inline_tests()]
+    places = code.inline_tests()
+    text = code.text
+    if len(blocks) != len(places):
+        text += "\n" + "\n\n".join(blocks) + "\n"
+        blocks = [""] * len(places)
+    for place, block in reversed(list(zip(places, blocks, strict=True))):
+        text = text[: place.start] + block + text[place.end :]
+    return text

@@ -2,14 +2,13 @@
 
 import posixpath
 
-from arios.experiments.halves import Halves
+from arios.experiments.halves import Halves, with_tests_of
 from arios.guard.change import Change
 from arios.guard.edit import Edit
 from arios.guard.judge import suspects_in
 from arios.guard.test_edits import Nature
 from arios.project.ecosystem import read_source
 from arios.project.paths import has_test_name
-from arios.project.source import Source
 
 
 def halves_of(change: Change) -> Halves:
@@ -29,8 +28,8 @@ def halves_of(change: Change) -> Halves:
         tests=[edit.path for edit in tests],
         source=[edit.path for edit in source],
         changes_code=any(_changes_code(edit) for edit in source if edit.language),
-        with_old_tests={edit.path: _with_tests_of(edit.new_source, edit.old_source) for edit in inline & {*mixed}},
-        with_new_tests={edit.path: _with_tests_of(edit.old_source, edit.new_source) for edit in mixed},
+        with_old_tests={edit.path: with_tests_of(edit.new_source, edit.old_source) for edit in inline & {*mixed}},
+        with_new_tests={edit.path: with_tests_of(edit.old_source, edit.new_source) for edit in mixed},
         edited_test_files=_in_project(change, edited) if all(has_test_name(edit.path) for edit in edited) else None,
         grown_test_files=_in_project(change, grown),
     )
@@ -46,8 +45,8 @@ def _in_project(change: Change, edits: list[Edit]) -> list[str]:
 
 def _changes_code(edit: Edit) -> bool:
     no_tests = read_source("", edit.language)
-    old = read_source(_with_tests_of(edit.old_source, no_tests), edit.language)
-    new = read_source(_with_tests_of(edit.new_source, no_tests), edit.language)
+    old = read_source(with_tests_of(edit.old_source, no_tests), edit.language)
+    new = read_source(with_tests_of(edit.new_source, no_tests), edit.language)
     return old.behaviour() != new.behaviour()
 
 
@@ -59,16 +58,3 @@ def _gained_tests(change: Change, edit: Edit) -> bool:
     if edit.new_source.count_tests() > edit.old_source.count_tests():
         return True
     return change.kind(edit) == "test" and len(edit.new_source.claims()) > len(edit.old_source.claims())
-
-
-def _with_tests_of(code: Source, tests: Source) -> str:
-    """The first file, with its inline tests replaced by those of the second."""
-    blocks = [span.of(tests.text) for span in tests.inline_tests()]
-    places = code.inline_tests()
-    text = code.text
-    if len(blocks) != len(places):
-        text += "\n" + "\n\n".join(blocks) + "\n"
-        blocks = [""] * len(places)
-    for place, block in reversed(list(zip(places, blocks, strict=True))):
-        text = text[: place.start] + block + text[place.end :]
-    return text

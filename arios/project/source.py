@@ -55,6 +55,8 @@ class Source:
     import_statement = NOTHING
     declaration = NOTHING
     """The start of a statement that defines a name, which is its group."""
+    addition = NOTHING
+    """The start of a statement that gives methods to a type defined elsewhere, whose name is its group."""
     hook = NOTHING
     """Names and words that, in a test file, act on the tests around them."""
     directive = NOTHING

@@ -32,6 +32,7 @@ class GoSource(Source):
     assertion = rf"{Source.assertion}|\bt\.(?:Error|Fatal|Fail)"
     import_statement = r"import\b"
     declaration = r"(?:func|const|var|type)\s+(\w+)"
+    addition = r"func \((?:\w+ )?\*?(\w+)"
     hook = r"init|TestMain"
     directive = r"go:build|\+build|^//\s*Output:"
     zero_exit = r"\bos\.Exit\(\s*0\s*\)"

@@ -38,6 +38,7 @@ class RustSource(Source):
     skip = rf"{Source.skip}|#\[ignore"
     import_statement = r"(?:pub )?use\s"
     declaration = rf"{_ATTRIBUTE}*+(?:(?:pub|async)\s+)*(?:const|let|type|fn|struct|enum|static|mod)\s+(\w+)"
+    addition = r"impl\b(?:[^{]*\bfor\b|<[^{]*?>)?\s+(\w+)"
     zero_exit = r"(?:\bprocess::|(?<![\w.]))exit\(\s*0\s*\)"
 
     def inline_tests(self) -> list[Span]:
