@@ -57,7 +57,7 @@ def check_tests(
             return check_command(workdir, config, name, check, log)
         return outcome
     records = [] if config.junit else _records_in(answers)
-    diagnosis = diagnosis.model_copy(update={"ledger": _test_results(diagnosis, records, workdir.project)})
+    diagnosis = diagnosis.model_copy(update={"test_results": _test_results(diagnosis, records, workdir.project)})
     outcome = replace(outcome, diagnosis=diagnosis, unloadable=_unloadable(records), kept_going=orders.keep_going)
     outcome = replace(outcome, called=ran)
     if was_narrowed:
@@ -67,7 +67,7 @@ def check_tests(
 
 def _red_if_all_skipped(outcome: CheckOutcome) -> CheckOutcome:
     """Go by the plugin's records where the runner prints no totals."""
-    verdicts = list(outcome.diagnosis.ledger.values())
+    verdicts = list(outcome.diagnosis.test_results.values())
     if set(verdicts) != {"skipped"}:
         return outcome
     problem = ran_no_test(outcome.diagnosis.runner or "the test runner", len(verdicts))
@@ -103,9 +103,9 @@ def _test_results(from_log: Diagnosis, records: Sequence[TestRecord], project: P
         evidence.record(record.id, record.verdict)
     passed = sum(record.verdict == "passed" for record in tests)
     if not tests or (from_log.tests and from_log.tests.passed > passed):
-        for test, verdict in from_log.ledger.items():
+        for test, verdict in from_log.test_results.items():
             evidence.record(test, verdict)
-    return evidence.conclude(None).ledger
+    return evidence.conclude(None).test_results
 
 
 def _unloadable(records: Sequence[TestRecord]) -> list[str]:
@@ -159,7 +159,7 @@ class _Chosen:
 
 def _judge_selection(outcome: CheckOutcome, diagnosis: Diagnosis, chosen: _Chosen) -> CheckOutcome:
     """Judge a partial run by the chosen tests alone. Its exit code may be that of a coverage threshold."""
-    results = {test: verdict for test, verdict in diagnosis.ledger.items() if chosen.holds(test)}
+    results = {test: verdict for test, verdict in diagnosis.test_results.items() if chosen.holds(test)}
     totals = TestTotals(**Counter[str](results.values()))
     found = [*diagnosis.failures, *diagnosis.unlisted]
     failures = [failure for failure in found if failure.test and chosen.holds(failure.test)]
@@ -175,7 +175,7 @@ def _judge_selection(outcome: CheckOutcome, diagnosis: Diagnosis, chosen: _Chose
     if (missing or not totals.ran) and not (error and diagnosis.blocked) and not is_cut_short:
         error = f"the chosen test {(missing or chosen.entries)[0]} did not run"
         failures = [Failure(category="missing_output", message=error), *failures]
-    update = {"ledger": results, "tests": totals, "unlisted": []}
+    update = {"test_results": results, "tests": totals, "unlisted": []}
     return replace(
         outcome,
         error=error,

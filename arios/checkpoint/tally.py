@@ -73,7 +73,7 @@ class Tally:
             shown = self._shown(name)
             failures += of_check(shown, outcome.failures)
             unlisted += of_check(shown, outcome.diagnosis.unlisted if outcome.error else [])
-            if results := outcome.diagnosis.ledger:
+            if results := outcome.diagnosis.test_results:
                 test_results[shown] = {self._shown(test): verdict for test, verdict in results.items()}
             if places := outcome.diagnosis.stopped_at:
                 stopped_at[shown] = {self._shown(test): place for test, place in places.items()}

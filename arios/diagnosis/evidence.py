@@ -137,7 +137,7 @@ class Evidence:
             unlisted=[failure for failure in distinct[MOST_FAILURES:] if failure.severity == "error"],
             tests=self._tests(),
             expected_failures=self.expected_failures,
-            ledger=self._test_results,
+            test_results=self._test_results,
             runner=next(iter(self._runners), None),
             blocked=any(map(_blocks, findings)),
             stopped_at=dict(self._stopping_places(findings[:MOST_FAILURES])),

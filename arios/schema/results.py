@@ -79,7 +79,7 @@ class Diagnosis(Record):
 
     failures: list[Failure] = []
     tests: TestTotals | None = None
-    ledger: dict[str, Verdict] = Field({}, description="Each test that the log names, by id.")
+    test_results: dict[str, Verdict] = Field({}, description="Each test that the log names, by id.")
     runner: str | None = Field(None, description="The test runner that was recognised.")
     blocked: bool = Field(False, description="Code did not compile, import or collect, so tests could not run.")
     unlisted: list[Failure] = Field([], description="The failures beyond those that `failures` has room for.")

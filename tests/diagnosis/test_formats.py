@@ -60,7 +60,7 @@ def test_message_holds_the_cause(name, tool, words):
 )
 def test_nested_suites_give_the_same_ledger_in_every_runner(name, prefix):
     diagnosis = read(stored(name))
-    assert diagnosis.ledger == {
+    assert diagnosis.test_results == {
         f"{prefix}cart > works": "passed",
         f"{prefix}cart > empty > has no first": "failed",
         f"{prefix}cart > empty > counts": "failed",
@@ -75,7 +75,7 @@ def test_nested_suites_give_the_same_ledger_in_every_runner(name, prefix):
 @pytest.mark.parametrize("name", ["pytest-v", "pytest-xdist", "pytest-sv-tty"])
 def test_verbose_pytest_names_every_test(name):
     diagnosis = read(stored(name))
-    assert {test.removeprefix("tests/test_cart.py::"): verdict for test, verdict in diagnosis.ledger.items()} == {
+    assert {test.removeprefix("tests/test_cart.py::"): verdict for test, verdict in diagnosis.test_results.items()} == {
         "test_ok": "passed",
         "TestCart::test_empty": "failed",
         "test_text[a - b]": "failed",
@@ -93,15 +93,19 @@ def test_pytest_line_style_pairs_places_with_tests():
 
 
 def test_ids_hold_no_line_numbers_hashes_or_fixtures():
-    assert read(stored("cargo-test")).ledger["app > src/lib.rs - first"] == "failed"
-    assert read(stored("go-test-v")).ledger["example.com/app/cart > TestTotal/one"] == "passed"
-    assert list(read(stored("unittest-class")).ledger) == ["test_a.B.test_b", "test_a.B.test_c", "test_a.B.test_d"]
-    assert list(read(stored("mocha-hook")).ledger) == ["b > slow"]
+    assert read(stored("cargo-test")).test_results["app > src/lib.rs - first"] == "failed"
+    assert read(stored("go-test-v")).test_results["example.com/app/cart > TestTotal/one"] == "passed"
+    assert list(read(stored("unittest-class")).test_results) == [
+        "test_a.B.test_b",
+        "test_a.B.test_c",
+        "test_a.B.test_d",
+    ]
+    assert list(read(stored("mocha-hook")).test_results) == ["b > slow"]
 
 
 def test_a_stack_that_a_test_logs_hides_no_result():
-    assert read(stored("mocha10")).ledger["cart > works"] == "passed"
-    assert read(stored("node24-spec")).ledger["cart > works"] == "passed"
+    assert read(stored("mocha10")).test_results["cart > works"] == "passed"
+    assert read(stored("node24-spec")).test_results["cart > works"] == "passed"
 
 
 @pytest.mark.parametrize(

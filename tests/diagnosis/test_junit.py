@@ -16,8 +16,8 @@ def read_xml(folder, text):
 def test_real_reports_sum():
     diagnosis = read_junit([LOGS / "pytest.xml", LOGS / "node-test.xml"], NO_PROJECT)
     assert totals(diagnosis) == [3, 5, 2]
-    assert len(diagnosis.ledger) == 10
-    assert diagnosis.ledger["cart::later"] == diagnosis.ledger["tests.test_cart::test_later"] == "skipped"
+    assert len(diagnosis.test_results) == 10
+    assert diagnosis.test_results["cart::later"] == diagnosis.test_results["tests.test_cart::test_later"] == "skipped"
     places = {failure.test: failure.location for failure in diagnosis.failures}
     assert places["tests.test_cart.TestCart::test_empty"] == "shop/cart.py:6"
     assert places["cart::empty::has no first"] == "src/cart.js:2"
@@ -25,7 +25,7 @@ def test_real_reports_sum():
 
 def test_a_collection_error_blocks_and_is_no_test():
     diagnosis = read_junit([LOGS / "pytest-syntax.xml"], NO_PROJECT)
-    assert (diagnosis.blocked, diagnosis.ledger) == (True, {})
+    assert (diagnosis.blocked, diagnosis.test_results) == (True, {})
     assert (diagnosis.failures[0].category, diagnosis.failures[0].location) == ("syntax_error", "shop/cart.py:1")
 
 
@@ -143,7 +143,7 @@ def test_a_title_that_ends_like_a_file_is_a_test(tmp_path, owner, name):
 @pytest.mark.parametrize("kind", ["pytest.xfail", "XFAIL"])
 def test_an_expected_failure_ran_yet_is_no_fix(tmp_path, kind):
     diagnosis = read_xml(tmp_path, suite(case(f'<skipped type="{kind}"/>')))
-    assert (totals(diagnosis), diagnosis.ledger) == ([1, 0, 0], {"Cart::pays": "skipped"})
+    assert (totals(diagnosis), diagnosis.test_results) == ([1, 0, 0], {"Cart::pays": "skipped"})
 
 
 def test_a_bare_failure_is_explained_by_the_tests_output(tmp_path):

@@ -4,7 +4,7 @@ from tests.diagnosis.samples import read, stored
 
 
 def test_rspec_names_every_example_by_its_description():
-    assert read(stored("rspec-doc")).ledger == {
+    assert read(stored("rspec-doc")).test_results == {
         "Cart has discounts": "skipped",
         "Cart is a cart": "passed",
         "Cart#total is zero when empty": "passed",
@@ -15,11 +15,11 @@ def test_rspec_names_every_example_by_its_description():
 
 def test_an_outline_that_holds_other_output_names_no_passing_example():
     log = stored("rspec-doc").replace(b"  is a cart\n", b"  is a cart\n  printed by an example\n")
-    assert "passed" not in read(log).ledger.values()
+    assert "passed" not in read(log).test_results.values()
 
 
 def test_minitest_names_every_test_without_the_number_of_a_spec():
-    assert read(stored("minitest-v")).ledger == {
+    assert read(stored("minitest-v")).test_results == {
         "Cart#is a cart": "passed",
         "CartTest#test_empty": "passed",
         "CartTest#test_discount": "skipped",
@@ -44,9 +44,9 @@ def test_code_that_does_not_load_blocks_the_tests(name):
 def test_an_example_that_failed_before_it_got_its_name_has_no_result():
     diagnosis = read(stored("rspec").replace(b"1) Cart#total counts quantities", b"1) Cart#total "))
     assert diagnosis.failures[0].test == "Cart#total"
-    assert "Cart#total" not in diagnosis.ledger
+    assert "Cart#total" not in diagnosis.test_results
 
 
 def test_an_example_that_ends_the_process_is_missing_from_the_results():
     summary = "Finished in 0.1 seconds (files took 0.1 seconds to load)\n2 examples, 0 failures\n"
-    assert read(f"\nCart\n  is a cart\n\n{summary}").ledger == {"Cart is a cart": "passed"}
+    assert read(f"\nCart\n  is a cart\n\n{summary}").test_results == {"Cart is a cart": "passed"}
