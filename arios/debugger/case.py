@@ -6,11 +6,13 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
+from arios.checkpoint.env_files import readable_variables
 from arios.debugger.history import History
 from arios.debugger.project_files import ProjectFiles
 from arios.process.command import command_environment
 from arios.process.supervisor import Supervisor
 from arios.process.text import plain_text
+from arios.process.workdir import Workdir
 from arios.project.commands import Invocation
 from arios.project.paths import has_test_name
 from arios.project.scripts import reached
@@ -34,6 +36,7 @@ class Case:
         self.supervisor = supervisor
         self.result = result
         self.config = request.checkpoint_config or CheckpointConfig()
+        self.env_file_variables = readable_variables(Workdir(self.project, self.root, supervisor), self.config)
         self.attempts = [attempt for attempt in request.previous_attempts if not attempt.earlier_run]
         self.history = History(supervisor, self.project, location.git_dir is not None)
         self.tree = ProjectFiles(self.project, self.history, [*request.protected, *self.config.protect])
@@ -83,7 +86,8 @@ class CheckRun:
         self.name = result.name
         self.fix = check.fix
         self.cwd = case.work_tree.resolve(str(case.project), check.cwd or config.cwd or "")
-        self.variables = {"CI": "true", **config.env, **check.env}
+        self._declared_variables = {"CI": "true", **config.env, **check.env}
+        self.variables = case.env_file_variables | self._declared_variables
         self.environment = command_environment(case.root / self.cwd, case.root, self.variables)
         self.failures = [failure for failure in case.result.failures if failure.check == self.name]
         log = _read_log(Path(log_dir, result.log)) if log_dir and result.log else ""
@@ -105,7 +109,9 @@ class CheckRun:
     def step(self, command: str, cwd: str | None = None) -> Step:
         """Return a step that runs the command with the check's variables and timeout, by default in its folder."""
         folder = os.path.relpath(self._case.root / (self.cwd if cwd is None else cwd), self._case.project)
-        return Step(run=command, cwd=None if folder == "." else folder, env=self.variables, timeout=self._timeout)
+        # arios adds the variables of the env files itself, so that no plan stores them.
+        variables = self._declared_variables
+        return Step(run=command, cwd=None if folder == "." else folder, env=variables, timeout=self._timeout)
 
 
 def captured(pattern: re.Pattern[str], text: str) -> set[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from arios.checkpoint.dependencies import install_stamps
+from arios.checkpoint.env_files import readable_variables
 from arios.journal.step_state import OpenRecovery
 from arios.project.ecosystem import language_of
 from arios.recovery import debug_plan
@@ -131,7 +132,9 @@ class Attempts:
         )
         error = None
         if proposal.steps:
-            error = debug_plan.execute_steps(context, steps[len(edits) :])
+            # The values of an env file are secret, so a proposal can't hold them itself.
+            variables = readable_variables(context.workdir, self.config)
+            error = debug_plan.execute_steps(context, steps[len(edits) :], variables)
             after = self._snapshot()
             error = error or proposal.objection(before, after)
             patch = workspace.write_patch(before, after, patch_file)

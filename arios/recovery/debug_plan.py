@@ -1,7 +1,8 @@
 """An agent's proposal as an ordinary plan: written as TOML, and run by the ordinary executor."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +55,8 @@ def as_toml(name: str, diagnosis: str, steps: Sequence[Step], checkpoint: Checkp
     return tomli_w.dumps(plan, multiline_strings="\\r" not in repr(plan))
 
 
-def execute_steps(context: RunContext, steps: Sequence[Step]) -> str | None:
-    """Runs the steps, and says why they failed, if they did. They are not recorded as steps of the plan."""
+def execute_steps(context: RunContext, steps: Sequence[Step], env: Mapping[str, str] = {}) -> str | None:
+    """Runs the steps with `env` below their own, and says why they failed. They are not recorded as the plan's."""
     try:
         problems = [f"step {step.id}: {problem}" for step in steps for problem in context.registry.problems(step)]
     except InvalidInput as error:
@@ -67,8 +68,9 @@ def execute_steps(context: RunContext, steps: Sequence[Step]) -> str | None:
     recorder = Recorder(RunState(context.state.started), context.redactor)
     scratch = context.files.folder / context.files.new("calls", "steps")
     hooks = Hooks(context.registry.performer)
+    workdir = replace(context.workdir, env={**context.workdir.env, **env})
     try:
-        Sequencer(steps, ExecutionPolicy(), context.workdir, context.files, StepOutputs(scratch), recorder, hooks).run()
+        Sequencer(steps, ExecutionPolicy(), workdir, context.files, StepOutputs(scratch), recorder, hooks).run()
     except RunFailed as failure:
         output = next(state.last.output for state in recorder.state.steps.values() if state.spent and state.last)
         return f"{failure}\n{output[-1500:]}".strip()

@@ -1,6 +1,7 @@
 """The debugger as arios starts it, and what it does when a proposal has failed."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -51,6 +52,26 @@ def test_recover_mends_it_in_one_attempt_with_no_agent_named(project, rule):
     ran = project.arios("recover", "--json")
     attempts = ran.json["checkpoints"][0]["recovery"]["attempts"]
     assert [(each["agent"], each["outcome"]) for each in attempts] == [("builtin", "fixed")], attempts
+
+
+def test_a_fix_gets_the_variables_of_the_env_file_and_no_record_holds_them(project):
+    check = {"run": 'test "$(cat made)" = "$TOKEN-own"', "fix": 'echo "$TOKEN-$NAME" > made', "env": {"NAME": "own"}}
+    project.checkpoint(checks=[check], env_file="test.env")
+    lay_out(project, {".gitignore": "test.env\nmade\n", "test.env": "TOKEN=k9f3a8d7c6b5e4\nNAME=from-file\n"})
+    project.commit()
+    ran = project.arios("recover", "--json")
+    assert ran.json["checkpoints"][0]["passed"]
+    folders = [Path(os.environ["XDG_STATE_HOME"]), project.report_dir]
+    stored = [file for folder in folders for file in folder.rglob("*") if file.is_file()]
+    assert any(file.suffix == ".toml" for file in stored)
+    assert not any(b"k9f3a8d7c6b5e4" in file.read_bytes() for file in stored)
+
+
+def test_a_program_is_looked_for_on_the_path_that_the_env_file_sets(project):
+    lay_out(project, {"tools/job": "#!/bin/sh\n", "test.env": f"PATH={project.path}/tools:/usr/bin:/bin\n"})
+    project.checkpoint(test_command="job", env_file="test.env")
+    project.commit()
+    assert project.arios("recover", "--json").json["checkpoints"][0]["passed"]
 
 
 def test_it_gives_up_at_once_and_names_an_installed_agent_without_running_it(project):
