@@ -7,6 +7,7 @@ import click
 
 from arios.cli.common import enter_project, examples
 from arios.cli.outcome import run_to_exit
+from arios.cli.without_plugins import keep_pydantic_plugins_out
 from arios.schema.version import VERSION
 
 COMMANDS_BY_JOB = {
@@ -63,4 +64,5 @@ def arios(directory: Path | None) -> None:
 
 
 def main() -> None:
+    keep_pydantic_plugins_out()
     run_to_exit(arios)

@@ -22,6 +22,7 @@ ONLY_FOR_OTHER_RUNS = [
     "arios.recovery.loop",
     "arios.schema.merged",
     "arios.workspace.snapshot",
+    "importlib.metadata",
 ]
 
 
