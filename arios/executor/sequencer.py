@@ -103,12 +103,7 @@ class Sequencer:
         log = self.files.new("logs", step.id, ".log")
         backup_key = f"{step.id}/{state.visit}-{state.failed_tries}"
         call = Call(self.workdir, self.outputs, step, self.files.folder / log, state.feedback, backup_key)
-        self.recorder.record(StepStarted(step_id=step.id, log=log, agent=state.agent or step.agent, cleanup=cleanup))
-        try:
-            performed = self.hooks.performer(step).perform(call)
-        except (Blocked, RunFailed):
-            self.recorder.record(StepWithdrawn(step_id=step.id))
-            raise
+        performed = self._perform(call, log, cleanup)
         performed = self.hooks.review(call, _held_to_marker(step, performed))
         self.outputs.save(step.id, performed.output)
         finished = StepFinished(
@@ -126,6 +121,28 @@ class Sequencer:
             self.recorder.stage(finished)
         else:
             self.recorder.record(finished.model_copy(update=self._as_written(step)))
+
+    def _perform(self, call: Call, log: str, cleanup: bool) -> Performed:
+        """Performs the call, which has no effect before its start is on disk."""
+        step = call.step
+        state = self._state.step(step.id)
+        earlier_tries = len(state.tries)
+
+        def record_start() -> None:
+            if len(state.tries) == earlier_tries:
+                self.recorder.record(
+                    StepStarted(step_id=step.id, log=log, agent=state.agent or step.agent, cleanup=cleanup)
+                )
+
+        # Unless another step has just ended, this event may change the environment that the shell must start with.
+        if not isinstance(self._state.latest, StepFinished):
+            record_start()
+        try:
+            return self.hooks.performer(step).perform_after(record_start, call)
+        except (Blocked, RunFailed):
+            record_start()
+            self.recorder.record(StepWithdrawn(step_id=step.id))
+            raise
 
     def _as_written(self, step: Step) -> dict[str, object]:
         """What the report needs to show a failed step as the plan has it."""

@@ -1,5 +1,6 @@
 """`run` steps, `undo` commands and the `shell` tool."""
 
+from collections.abc import Callable
 from typing import Any
 
 from arios.executor.tool import Call, Performed, Performer, argument_problems
@@ -15,6 +16,9 @@ class Shell(Performer):
         return argument_problems(step, ["command"]) if step.tool else []
 
     def perform(self, call: Call) -> Performed:
+        return self.perform_after(lambda: None, call)
+
+    def perform_after(self, first: Callable[[], None], call: Call) -> Performed:
         step = call.step
         return run_script(
             call,
@@ -22,6 +26,7 @@ class Shell(Performer):
             terminal=step.pty,
             answers=[(answer.expect, answer.send) for answer in step.answers],
             keep_running=step.keep_running,
+            first=first,
             meanwhile=call.outputs.prepare,
         )
 

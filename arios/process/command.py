@@ -9,6 +9,8 @@ from typing import NamedTuple
 from arios.process.descendants import GRACE
 
 SHELL = ("bash", "-e", "-o", "pipefail", "-c")
+# Linux refuses an argument over 128 kB, and a character takes up to four bytes.
+LONGEST_ARGUMENT = 32_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Command:
     """Gets redacted plain text as it arrives, thinned in a flood."""
     stop_if: Callable[[], bool] | None = None
     """Asked many times a second, with or without output. True stops the command."""
+    first: Callable[[], None] | None = None
+    """A job that `Supervisor.run` finishes before the command does anything. A shell may be starting meanwhile."""
     meanwhile: Callable[[], None] | None = None
     """A short job that `Supervisor.run` does while the command is starting."""
 

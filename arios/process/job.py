@@ -10,7 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arios.process.command import SHELL, Command, Outcome
+from arios.process.command import LONGEST_ARGUMENT, SHELL, Command, Outcome
+from arios.process.holding import HOLD_FD, HOLD_VARIABLES
 from arios.process.keeper_client import KeeperLink, explain_start_failure
 from arios.process.output import Capture, Transcript, WholeLines
 from arios.process.redaction import Redactor
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 _READ_SIZE = 1 << 16
 _FLOOD_READ_SIZE = 1 << 18
 _WIDE_PIPE = 1 << 20
-# Linux refuses an argument over 128 kB, and a character takes up to four bytes.
-_LONGEST_ARGUMENT = 32_000
 _SCRIPT_FROM_FD_3 = 'eval "$(</dev/fd/3)" 3<&-'
 
 
@@ -41,6 +40,7 @@ class Job:
         self._start_error: str | None = None
         self._started = time.monotonic()
         self._stop_by: float | None = None
+        self._release_fd: int | None = None
         self._output = Capture(command.capture)
         self._stderr = Capture(command.capture)
         self._poller = select.poll()
@@ -71,12 +71,20 @@ class Job:
         fds[2] = self._pipe_from_command(self._stderr) if command.split_stderr else fds[1]
         if command.stdin is not None:
             fds[0] = self._pipe_to_command(command.stdin)
-        if len(argv[-1]) > _LONGEST_ARGUMENT and tuple(argv[:-1]) == SHELL and "\0" not in argv[-1]:
+        if len(argv[-1]) > LONGEST_ARGUMENT and tuple(argv[:-1]) == SHELL and "\0" not in argv[-1]:
             fds[3] = self._pipe_to_command(argv[-1].encode(errors="replace"))
             argv = [*SHELL, _SCRIPT_FROM_FD_3]
+        if command.first:
+            fds[HOLD_FD], self._release_fd = self._pipe()
+            environment = {**environment, **HOLD_VARIABLES}
         link.launch(command, argv, environment, fds, may_linger, pulse)
         self.link = link
         self._poller.register(link.fileno(), select.POLLIN)
+
+    def release(self) -> None:
+        """Lets a held shell go on to its script."""
+        if self._release_fd is not None:
+            os.write(self._release_fd, b"\n")
 
     def fail_to_start(self, exit_code: int, message: str) -> None:
         self._start_error = self.transcript.redactor.text(message)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from arios.process.command import Command, Outcome
+from arios.process.holding import can_be_held
 from arios.process.job import Job
 from arios.process.keeper_client import KeeperLink, explain_start_failure
 from arios.process.preemption import Preemption, indivisible
@@ -60,10 +61,16 @@ class Supervisor:
     @indivisible
     def run(self, command: Command) -> Outcome:
         self.check()
+        if command.first and not can_be_held(command):
+            command.first()
+            command = replace(command, first=None)
         shares_keeper = not (command.keep_running or command.on_terminal)
         job = self._launch(command, shares_keeper, may_linger=command.keep_running)
         self._in_flight.append(job)
         try:
+            if command.first:
+                command.first()
+                job.release()
             if command.meanwhile:
                 command.meanwhile()
             self._follow(job)
