@@ -25,8 +25,13 @@ def killed(at: str) -> RunFinished:
     return RunFinished(at=at, status="interrupted", reason="signal", exit_code=KILLED_EXIT_CODE, errors=errors)
 
 
-def build_report(state: RunState, ending: RunFinished | None = None, is_running: bool = False) -> Report:
-    """Builds the report of a run as it stands. `ending` stands in for an end that is not recorded yet."""
+def build_report(
+    state: RunState, ending: RunFinished | None = None, is_running: bool = False, edits: str | None = None
+) -> Report:
+    """Builds the report of a run as it stands. `ending` stands in for an end that is not recorded yet.
+
+    `edits` names the patch of the attempt in flight, if it has one yet.
+    """
     definition = state.definition
     ending = ending or state.finished or (None if is_running else killed(state.latest.at))
     checkpoints = [state.checkpoints[unit.id] for unit in state.units if unit.id in state.checkpoints]
@@ -64,7 +69,7 @@ def build_report(state: RunState, ending: RunFinished | None = None, is_running:
         rollback_steps=undone,
         discarded_patches=[restore.patch for restore in state.restores if restore.patch],
         checkpoints=[
-            _with_recovery(checkpoint, checkpoint.result, state.review, _unfinished(state, checkpoint, ending))
+            _with_recovery(checkpoint, checkpoint.result, state.review, _unfinished(state, checkpoint, ending, edits))
             for checkpoint in checkpoints
             if checkpoint.result
         ],
@@ -172,8 +177,10 @@ def _step_result(step: Step, phase: str, state: StepState | None, has_ended: boo
     )
 
 
-def _unfinished(state: RunState, checkpoint: CheckpointState, ending: RunFinished | None) -> RecoveryAttempt | None:
-    """The checkpoint's attempt in flight. It names no patch, since that is redacted only when the attempt ends."""
+def _unfinished(
+    state: RunState, checkpoint: CheckpointState, ending: RunFinished | None, edits: str | None
+) -> RecoveryAttempt | None:
+    """The checkpoint's attempt in flight."""
     started = state.attempt_in_flight
     if not state.recovery or not started or state.checkpoints[started.gate] is not checkpoint:
         return None
@@ -181,6 +188,7 @@ def _unfinished(state: RunState, checkpoint: CheckpointState, ending: RunFinishe
         attempt=started.attempt,
         agent=started.agent,
         outcome="interrupted",
+        patch_path=edits,
         started_at=started.at,
         finished_at=ending.at if ending else None,
     )

@@ -33,7 +33,7 @@ def named_documents(report: Report) -> set[str]:
         names.add(result.culprit.revert_patch_path if result.culprit else None)
         if result.recovery:
             names.add(result.recovery.patch_path)
-            for attempt in result.attempts:
+            for attempt in filter(None, [*result.attempts, result.recovery.unfinished]):
                 names.update((attempt.debug_plan_path, attempt.patch_path))
     return {name for name in names if name}
 

@@ -44,6 +44,9 @@ def _patches(report: Report, files: ReportFiles) -> Iterator[Line]:
     if not patches:
         tried = (attempt for _, attempt in words.attempts(report))
         patches = {one.patch_path: f"{words.attempt_title(one)}, not kept" for one in tried if one.patch_path}
+    for result in report.checkpoints:
+        if result.recovery and (unfinished := result.recovery.unfinished) and unfinished.patch_path:
+            patches[unfinished.patch_path] = f"{words.attempt_title(unfinished)}, unfinished, when last seen"
     for name, title in patches.items():
         if text := files.head(name, _LONGEST_PATCH):
             yield from (Line(""), Line(f"{title} ({name}):", "heading"))

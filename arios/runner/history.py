@@ -54,7 +54,9 @@ class History:
         if not running and not state.finished:
             # A step may have run for hours after the last event, which only the run's pulse shows.
             ending = killed(max(state.latest.at, timestamp(last_alive_ns(self.folder(row.id)))))
-        report = build_report(state, ending, running)
+        edits = state.attempt_in_flight.edits_so_far if state.attempt_in_flight else None
+        has_edits = edits and (self.folder(row.id) / edits).exists()
+        report = build_report(state, ending, running, edits if has_edits else None)
         if not row.pruned:
             return report
         note = "This run's logs and snapshots were pruned (retention.keep_runs); its patches remain."

@@ -269,6 +269,11 @@ class AttemptStarted(Event):
     patch_path: str | None = None
     """Where its patch will be, so that a run which dies before the attempt ends still leads to it."""
 
+    @property
+    def edits_so_far(self) -> str | None:
+        """The name of the redacted patch that shows its edits while it goes on."""
+        return self.patch_path and self.patch_path.removesuffix(".patch") + "-so-far.patch"
+
 
 class AttemptFinished(Event):
     gate: str

@@ -60,6 +60,16 @@ class Store:
         """Many reads are much faster under one lock. Writers wait until the store is closed."""
         self._database.execute("BEGIN")
 
+    @contextmanager
+    def keeping_nothing(self) -> Iterator[None]:
+        """What is put inside can be read there, and is dropped afterwards."""
+        self.begin()
+        try:
+            yield
+        finally:
+            self._database.rollback()
+            self._commit()  # Dropping may have touched the file, which would break its seal.
+
     def put(self, data: bytes) -> bytes:
         digest = sha256(data).digest()
         self._database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
@@ -193,13 +203,13 @@ def store_file(state_dir: Path) -> Path:
 
 
 @contextmanager
-def open_store(state_dir: Path, check: Callable[[], None] = lambda: None) -> Iterator[Store]:
-    """What is put but not recorded is dropped on leaving."""
+def open_store(state_dir: Path, check: Callable[[], None] = lambda: None, patience: float = 60) -> Iterator[Store]:
+    """What is put but not recorded is dropped on leaving. `patience` is how many seconds it waits for a lock."""
     file = store_file(state_dir)
     try:
         _require_layout(file)
         file.parent.mkdir(mode=0o700, exist_ok=True)
-        with closing(sqlite3.connect(file, timeout=60)) as database:
+        with closing(sqlite3.connect(file, timeout=patience)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise StorageError(f"The snapshots in {file.parent} are from a newer arios; upgrade arios to use them.")
