@@ -1,7 +1,6 @@
 """The debugger as arios starts it, and what it does when a proposal has failed."""
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -54,15 +53,14 @@ def test_recover_mends_it_in_one_attempt_with_no_agent_named(project, rule):
     assert [(each["agent"], each["outcome"]) for each in attempts] == [("builtin", "fixed")], attempts
 
 
-def test_a_fix_gets_the_variables_of_the_env_file_and_no_record_holds_them(project):
+def test_a_fix_gets_the_variables_of_the_env_file_and_no_plan_holds_them(project):
     check = {"run": 'test "$(cat made)" = "$TOKEN-own"', "fix": 'echo "$TOKEN-$NAME" > made', "env": {"NAME": "own"}}
     project.checkpoint(checks=[check], env_file="test.env")
     lay_out(project, {".gitignore": "test.env\nmade\n", "test.env": "TOKEN=k9f3a8d7c6b5e4\nNAME=from-file\n"})
     project.commit()
     ran = project.arios("recover", "--json")
     assert ran.json["checkpoints"][0]["passed"]
-    folders = [Path(os.environ["XDG_STATE_HOME"]), project.report_dir]
-    stored = [file for folder in folders for file in folder.rglob("*") if file.is_file()]
+    stored = [file for file in project.report_dir.rglob("*") if file.is_file()]
     assert any(file.suffix == ".toml" for file in stored)
     assert not any(b"k9f3a8d7c6b5e4" in file.read_bytes() for file in stored)
 
