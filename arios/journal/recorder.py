@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from arios.journal.folding import apply_event
 from arios.journal.state import RunState
 from arios.journal.store import Journal
 from arios.process.preemption import indivisible
@@ -80,7 +81,7 @@ class Recorder:
         # The state moves first: if the disk is full, clean-up and the report still know what happened.
         event = redacted(event, self.redactor)
         self._unsaved.append(event)
-        self.state.apply(event)
+        apply_event(self.state, event)
         return event
 
     def _announce(self, event: Event) -> None:

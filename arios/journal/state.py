@@ -1,4 +1,4 @@
-"""A run's events folded into where it stands. Running, resuming and reporting all read this one state."""
+"""Where a run stands. Running, resuming and reporting all read this one state, which only `folding` changes."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,24 +6,17 @@ from typing import Any
 
 from arios.journal.files import FIX_PATCH
 from arios.journal.step_state import (
-    AttemptEvidence,
     CheckpointState,
     OpenRecovery,
     StepState,
-    Try,
     real_paths,
-    uses_attempt,
 )
 from arios.journal.task_state import BacklogState
 from arios.schema import events as e
 from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.definition import Checkpoint, RunDefinition, Unit, schedule
-from arios.schema.plan import HUMAN
 from arios.schema.report import Feedback, RollbackStep
 from arios.schema.results import CheckpointResult, OutsideTree, RecoveryAttempt, ReviewFinding
-
-_COMMAND_STARTS = (e.StepStarted, e.CheckStarted, e.AgentCalled)
-_COMMAND_ENDS = (e.StepFinished, e.StepWithdrawn, e.CheckFinished, e.AgentReturned, e.RunResumed)
 
 
 class RunState:
@@ -74,15 +67,15 @@ class RunState:
         self.hidden: list[CheckpointResult] = []
         self.reviews: dict[tuple[str | None, str], e.Reviewed] = {}
         """The latest findings of each step and source."""
-        self._review_of_repairs: list[ReviewFinding] = []
-        self._review_of_dry_run: list[ReviewFinding] = []
+        self.review_of_repairs: list[ReviewFinding] = []
+        self.review_of_dry_run: list[ReviewFinding] = []
 
         self.backlog = BacklogState(self.definition.backlog)
         self.awaits_code = False
 
         self.agent_calls = 0
         self.agent_returns: list[e.AgentReturned] = []
-        self._grant_budget()
+        self.grant_budget()
 
     @property
     def run_id(self) -> str:
@@ -122,7 +115,7 @@ class RunState:
         """What a person should look at in the run's work: its steps, its repairs and the whole."""
         findings = [finding for reviewed in self.reviews.values() for finding in reviewed.findings]
         findings += [finding for task in self.backlog.landed for finding in task.outcome.review]
-        return list(dict.fromkeys(findings + self._review_of_repairs + self._review_of_dry_run))
+        return list(dict.fromkeys(findings + self.review_of_repairs + self.review_of_dry_run))
 
     @property
     def violations(self) -> list[ReviewFinding]:
@@ -163,244 +156,9 @@ class RunState:
     def checkpoint(self, checkpoint_id: str) -> CheckpointState:
         return self.checkpoints.get(checkpoint_id) or self.checkpoints.setdefault(checkpoint_id, CheckpointState())
 
-    def apply(self, event: e.Event) -> None:
-        self.latest = event
-        if isinstance(event, _COMMAND_STARTS):
-            self.command = event
-        elif isinstance(event, _COMMAND_ENDS):
-            self.command = None
-        if self.definition.backlog:
-            self.cost_usd += self.backlog.apply(event)
-        if not self._apply_to_steps(event) and not self._apply_to_checkpoints(event):
-            self._apply_to_run(event)
-
-    def _apply_to_steps(self, event: e.Event) -> bool:
-        match event:
-            case e.StepStarted():
-                step = self.step(event.step_id)
-                step.retries += bool(step.failed_tries and not step.in_flight)
-                step.tries.append(Try(event))
-            case e.StepFinished():
-                self._finish_step(event)
-            case e.StepEdited():
-                self.step(event.step_id).edits.append(event)
-            case e.StepWithdrawn():
-                self.step(event.step_id).tries.pop()
-            case e.ApprovalsAwaited():
-                self.awaited = event.step_ids
-            case e.Approved() if event.step_id in self.holds:
-                del self.holds[event.step_id]
-                step = self.step(event.step_id)
-                step.feedback = "\n\n".join(filter(None, (step.feedback, event.answer)))
-            case e.Approved():
-                self.approvals[event.step_id] = event.answer
-            case e.Jumped():
-                self._jump(event)
-            case e.UnitsSkipped():
-                self.done.update(event.ids)
-                for unit_id in event.ids:
-                    self.step(unit_id).skipped = True
-                    self.holds.pop(unit_id, None)
-            case e.UndoFinished():
-                self.undone[event.result.step_id] = event.result
-            case _:
-                return False
-        return True
-
-    def _apply_to_checkpoints(self, event: e.Event) -> bool:
-        match event:
-            case e.CheckpointDetected():
-                self.detected = event.config
-            case e.GateVerified():
-                checkpoint = self.checkpoint(event.gate)
-                checkpoint.result = event.result
-                checkpoint.flaked |= event.result.flaky
-                if not self.recovery:
-                    checkpoint.search = None
-            case e.GateSettled():
-                checkpoint = self.checkpoint(event.gate)
-                checkpoint.settled = event
-                checkpoint.fix = event if event.outcome in ("fixed", "dry_run") else checkpoint.fix
-                self.fix_patches += [event.patch_path] if event.patch_path else []
-                if self.recovery and self.recovery.kept:
-                    self.repairs.append((self.recovery, event.patch_path))
-                if event.outcome != "dry_run":
-                    self.done.add(event.gate)
-                    self.baseline = None
-                    self._keep_recovery()
-                elif self.recovery:
-                    self._review_of_dry_run = self.recovery.review
-            case e.HiddenVerified():
-                self.hidden.append(event.result)
-            case e.CulpritSearched():
-                self.checkpoint(event.gate).search = event
-            case e.RecoveryStarted():
-                self.recovery = OpenRecovery(event)
-                self.checkpoint(event.gate).before_recovery = event.verification.result
-            case e.RecoveryKept():
-                self._keep_recovery()
-            case e.AttemptStarted() | e.AttemptWithdrawn() if self.recovery:
-                self.recovery.in_flight = event if isinstance(event, e.AttemptStarted) else None
-                self.recovery.evidence = AttemptEvidence()
-            case e.CheckFinished() if self.recovery:
-                self.recovery.evidence.add_check(event, self.recovery.started.gate)
-            case e.AttemptFinished():
-                self._finish_attempt(event)
-            case _:
-                return False
-        return True
-
-    def _apply_to_run(self, event: e.Event) -> None:
-        match event:
-            case e.RunResumed():
-                self._resume(event)
-            case e.RunFailing():
-                self.failing = event
-            case e.RunFinished():
-                self.finished = event
-                self.repairs = []
-            case e.Noted() if event.kind != "progress":
-                self.notes[event.kind, event.text] = None
-            case e.Reviewed():
-                self.reviews[event.step_id, event.source] = event
-            case e.SnapshotTaken() if event.step_id:
-                self.step(event.step_id).snapshot = event.snapshot
-            case e.SnapshotTaken():
-                self.start_snapshot, self.kept_paths = event.snapshot, set()
-                self.first_snapshot = self.first_snapshot or event.snapshot
-            case e.ChangeSaved():
-                self.saved_change = event.patch_path
-            case e.ReviewedChangeSaved():
-                self.reviewed_change = event.patch_path
-            case e.BaselineTaken():
-                self.baseline = event.baseline
-            case e.PathsKept():
-                paths = real_paths(event.paths)
-                self.kept_paths.update(paths)
-                for step in self.steps.values():
-                    step.edited_by_others.update(paths if step.snapshot else ())
-            case e.RestoreStarted():
-                self.restoring = event
-            case e.RestoreFinished():
-                self._finish_restore(event)
-            case e.AgentCalled():
-                self.agent_calls += 1
-                if self.recovery:
-                    self.recovery.evidence.log = event.log
-            case e.AgentReturned():
-                self.agent_calls -= not event.answered
-                self.agent_returns.append(event)
-                self.cost_usd += event.cost_usd or 0.0
-            case e.TestsAwaitCode():
-                self.awaits_code = True
-            case e.PartRecorded():
-                self.parts[event.source] = event.verified
-
-    def _grant_budget(self) -> None:
+    def grant_budget(self) -> None:
         self.recoveries = 0
         self.cost_usd = 0.0
         self.loops: dict[str, int] = {}
         for checkpoint in self.checkpoints.values():
             checkpoint.budget_start = len(checkpoint.attempts)
-
-    def _finish_step(self, event: e.StepFinished) -> None:
-        step = self.step(event.step_id)
-        step.tries[-1].finished = event
-        self.approvals.pop(event.step_id, None)
-        if event.passed:
-            self.done.add(event.step_id)
-            step.feedback = ""
-            if step.own_jump:
-                self.baseline = None
-            self.to_undo[event.step_id] = [*self.to_undo.pop(event.step_id, []), event.undo]
-        else:
-            step.failed_tries += 1
-            step.spent = not event.will_retry
-
-    def _jump(self, event: e.Jumped) -> None:
-        jump = event.jump
-        self.jumps.append(jump)
-        self.loops[jump.step_id] = self.loops.get(jump.step_id, 0) + 1
-        self.recoveries += 1
-        self.step(jump.step_id).own_jump = self.step(jump.step_id).own_jump or event
-        self._redo(event.redo)
-        for unit_id in event.redo:
-            if unit_id in self.steps:
-                self.steps[unit_id].rerun_for = self.steps[unit_id].rerun_for or event
-        self.feedback_values |= dict.fromkeys(event.variables, jump.feedback)
-        if jump.action == "loop_back":
-            self.feedback_values[f"{jump.to_step}_failed_at"] = jump.step_id
-        else:
-            self.feedback_values[f"{jump.step_id}_previous_error"] = event.error
-        target = self.step(jump.to_step)
-        target.feedback = jump.feedback
-        if jump.agent == HUMAN:
-            self.holds[jump.to_step] = "failed and was escalated to a person"
-        elif jump.agent:
-            target.agent = jump.agent
-
-    def _redo(self, unit_ids: list[str]) -> None:
-        self.done.difference_update(unit_ids)
-        for unit_id in unit_ids:
-            if unit_id in self.checkpoints:
-                self.checkpoints[unit_id].settled = None
-            elif unit_id in self.steps:
-                self.steps[unit_id].revisit()
-
-    def _finish_attempt(self, event: e.AttemptFinished) -> None:
-        checkpoint = self.checkpoint(event.gate)
-        if self.recovery:
-            attempt = self.recovery.evidence.added_to(event.attempt, event.verification)
-            event = event.model_copy(update={"attempt": attempt})
-        checkpoint.attempts.append(event)
-        self.recoveries += uses_attempt(event.attempt)
-        if self.recovery:
-            self.recovery.in_flight = None
-            if event.verification:
-                self.recovery.kept.append(event)
-                checkpoint.result = event.verification.result
-
-    def _keep_recovery(self) -> None:
-        """Closes the recovery with its changes in place. Their findings then count, even if it is not fixed yet."""
-        if self.recovery:
-            self._review_of_repairs += self.recovery.review
-            self.repaired_files.update(path for kept in self.recovery.kept for path in kept.attempt.changed_files)
-        self.recovery = None
-
-    def _finish_restore(self, event: e.RestoreFinished) -> None:
-        self.restoring = None
-        self.restores.append(event)
-        if event.scope == "run":
-            self.run_restore = event
-            self.repaired_files.clear()
-        elif event.scope == "recovery" and self.recovery:
-            self.checkpoint(self.recovery.started.gate).result = self.recovery.started.verification.result
-            self.recovery = None
-
-    def _resume(self, event: e.RunResumed) -> None:
-        self.session, self.definition, self.finished = event, event.definition, None
-        self.hidden = []
-        self.saved_change = None
-        self.reviewed_change = None
-        self._redo(event.redo)
-        self.holds |= event.holds
-        if not event.new_budget:
-            return
-        self._grant_budget()
-        self._review_of_dry_run = []
-        if self.run_restore and self.run_restore.patch:
-            # The work that these were about has been taken back.
-            self.reviews = {}
-            for step in self.steps.values():
-                step.edits = []
-            self._review_of_repairs = []
-        self.notes = {note: None for note in self.notes if note[0] != "learned"}
-        for step in self.steps.values():
-            # A person may have changed the tests since, so the old baseline no longer binds.
-            step.rerun_for = step.own_jump = None
-        for step_id, result in self.undone.items():
-            if result.status == "undone":
-                self.to_undo.pop(step_id, None)
-        if self.run_restore:
-            self.start_snapshot = None
-        self.failing, self.undone, self.run_restore = None, {}, None

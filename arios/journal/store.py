@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from arios.journal.database import damaged, open_database, storage_errors, transaction
+from arios.journal.folding import apply_event
 from arios.journal.state import RunState
 from arios.schema.errors import InvalidInput
 from arios.schema.events import EVENT_TYPES, Event, PartRecorded, RunFinished, RunResumed, RunStarted
@@ -108,7 +109,7 @@ class Journal:
         except (ValueError, LookupError) as error:
             raise damaged(self.path, f"the record of run {run_id} can't be read") from error
         for event in events:
-            state.apply(event)
+            apply_event(state, event)
         return state
 
     def runs(self, with_files: bool = False) -> list[RunRow]:

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from arios.journal.folding import apply_event
 from arios.journal.state import RunState
 from arios.reports.build import build_report
 from arios.reports.formats import render
@@ -72,7 +73,7 @@ def folded(*events):
     definition = RunDefinition(command="execute", plan=plan, settings=Settings(), options=RunOptions())
     state = RunState(e.RunStarted(run_id="r", project_dir=".", definition=definition))
     for event in events:
-        state.apply(event)
+        apply_event(state, event)
     return build_report(state)
 
 
