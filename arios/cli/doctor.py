@@ -1,4 +1,4 @@
-"""`arios doctor`: what is usable here, and how to mend the rest."""
+"""`arios doctor`: what is usable here, and how to fix the rest."""
 
 import click
 
@@ -34,6 +34,6 @@ def doctor(as_json: bool) -> None:
                 status = click.style(f"{finding['status']:7}", fg=_COLOURS.get(finding["status"]))
                 click.echo(f"  {status}  {safe_line(finding['name'])}: {safe_line(finding['detail'])}", color=colour)
                 if finding["remedy"]:
-                    click.echo(f"           To mend: {safe_line(finding['remedy'])}")
-        click.echo(f"\nProblems to mend: {errors}" if errors else "\nNothing that this project uses is unusable.")
+                    click.echo(f"           To fix: {safe_line(finding['remedy'])}")
+        click.echo(f"\nProblems to fix: {errors}" if errors else "\nAll that this project uses is ready.")
     click.get_current_context().exit(1 if errors else 0)

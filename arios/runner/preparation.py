@@ -110,7 +110,7 @@ def check_ready_to_run(definition: RunDefinition, location: Location) -> None:
     if options.commit:
         from arios.workspace.commit_readiness import require_able_to_commit
 
-        require_able_to_commit(location, in_a_copy=bool(options.isolate))
+        require_able_to_commit(location, in_a_copy=definition.is_isolated)
     if options.report_dir:
         report_dir = (location.project / options.report_dir).resolve()
         nearest = next(folder for folder in (report_dir, *report_dir.parents) if folder.exists())

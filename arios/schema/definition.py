@@ -87,6 +87,9 @@ class RunDefinition(Model):
     task_id: str | None = None
     start_commit: str | None = None
     """The run works in a copy at this commit, and not on the tree as it is."""
+    judged_as_task: bool = False
+    """The plan is one agent step and one checkpoint, which judges the step and its repairs as one change."""
+    may_change_nothing: bool = False
 
     @property
     def is_isolated(self) -> bool:
@@ -94,10 +97,6 @@ class RunDefinition(Model):
         if self.start_commit:
             return self.command != "work"
         return self.settings.isolate and self.command in ("execute", "recover")
-
-    judged_as_task: bool = False
-    """The plan is one agent step and one checkpoint, which judges the step and its repairs as one change."""
-    may_change_nothing: bool = False
 
     @property
     def reviewer(self) -> str | None:

@@ -42,3 +42,11 @@ def test_a_commit_that_git_would_refuse_pays_no_agent(broken, problem):
     ran = broken.arios("recover", "--commit", "--agent-command", broken.agent(FIX), env=env)
     assert (ran.code, broken.requests) == (2, [])
     assert problem in ran.stderr
+
+
+@pytest.mark.skipif(bool(os.geteuid()), reason="only root can give a folder away")
+def test_an_isolated_run_commits_in_a_checkout_of_another_user(broken):
+    broken.write("arios.toml", "isolate = true")
+    os.chown(broken.path, 12345, 12345)
+    report = broken.arios("recover", "--commit", "--json", "--agent-command", broken.agent(FIX)).json
+    assert (report["errors"], report["warnings"], report["branch"]) == ([], [], f"arios/{report['runId']}")
