@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
-from arios.executor.shell import run_script
+from arios.executor.shell import anticipate, run_script
 from arios.executor.tool import Call, Performed, Performer
 from arios.journal.files import EMPTY_LOG, RunFiles, StepOutputs
 from arios.journal.recorder import Recorder
@@ -50,6 +51,7 @@ class Sequencer:
 
     def __post_init__(self) -> None:
         self._steps = {unit.id: unit for unit in self.units if isinstance(unit, Step)}
+        self._successors = {unit.id: successor for unit, successor in pairwise(self.units)}
         self._state = self.recorder.state
 
     def run(self) -> None:
@@ -103,8 +105,15 @@ class Sequencer:
         log = self.files.new("logs", step.id, ".log")
         backup_key = f"{step.id}/{state.visit}-{state.failed_tries}"
         call = Call(self.workdir, self.outputs, step, self.files.folder / log, state.feedback, backup_key)
-        performed = self._perform(call, log, cleanup)
+        self.recorder.record(StepStarted(step_id=step.id, log=log, agent=state.agent or step.agent, cleanup=cleanup))
+        try:
+            performed = self.hooks.performer(step).perform(call)
+        except (Blocked, RunFailed):
+            self.recorder.record(StepWithdrawn(step_id=step.id))
+            raise
         performed = self.hooks.review(call, _held_to_marker(step, performed))
+        if step.run and not performed.error:
+            self._anticipate_successor(call)
         self.outputs.save(step.id, performed.output)
         finished = StepFinished(
             step_id=step.id,
@@ -122,27 +131,13 @@ class Sequencer:
         else:
             self.recorder.record(finished.model_copy(update=self._as_written(step)))
 
-    def _perform(self, call: Call, log: str, cleanup: bool) -> Performed:
-        """Performs the call, which has no effect before its start is on disk."""
-        step = call.step
-        state = self._state.step(step.id)
-        earlier_tries = len(state.tries)
-
-        def record_start() -> None:
-            if len(state.tries) == earlier_tries:
-                self.recorder.record(
-                    StepStarted(step_id=step.id, log=log, agent=state.agent or step.agent, cleanup=cleanup)
-                )
-
-        # Unless another step has just ended, this event may change the environment that the shell must start with.
-        if not isinstance(self._state.latest, StepFinished):
-            record_start()
-        try:
-            return self.hooks.performer(step).perform_after(record_start, call)
-        except (Blocked, RunFailed):
-            record_start()
-            self.recorder.record(StepWithdrawn(step_id=step.id))
-            raise
+    def _anticipate_successor(self, call: Call) -> None:
+        """Has the next step's shell start while this step's end and that step's start are being recorded."""
+        successor = self._successors.get(call.step.id)
+        if not isinstance(successor, Step) or not successor.run or successor.id in self._state.done:
+            return
+        if not successor.always:  # such a step may come to run only after an undo has replaced its folder
+            anticipate(call._replace(step=successor, feedback=""))
 
     def _as_written(self, step: Step) -> dict[str, object]:
         """What the report needs to show a failed step as the plan has it."""

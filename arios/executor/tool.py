@@ -1,7 +1,7 @@
 """What a step calls: the public `Tool`, and the wider interface that the executor itself speaks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -116,11 +116,6 @@ class Performer(ABC):
 
     @abstractmethod
     def perform(self, call: Call) -> Performed: ...
-
-    def perform_after(self, first: Callable[[], None], call: Call) -> Performed:
-        """Performs the call, which has no effect until `first` has returned."""
-        first()
-        return self.perform(call)
 
     def undo(self, call: Call, data: Any) -> Performed | None:
         """None when there is no way to undo it."""

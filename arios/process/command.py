@@ -40,8 +40,6 @@ class Command:
     """Gets redacted plain text as it arrives, thinned in a flood."""
     stop_if: Callable[[], bool] | None = None
     """Asked many times a second, with or without output. True stops the command."""
-    first: Callable[[], None] | None = None
-    """A job that `Supervisor.run` finishes before the command does anything. A shell may be starting meanwhile."""
     meanwhile: Callable[[], None] | None = None
     """A short job that `Supervisor.run` does while the command is starting."""
 

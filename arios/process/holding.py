@@ -1,7 +1,7 @@
 """Holds a shell back between its start and its script.
 
-bash takes longer to start than the journal takes to sync, so a step does both at once. The shell then waits for a line
-on a pipe. If arios dies first, the pipe closes and the script never runs.
+bash takes longer to start than arios takes to record one step's end and the next one's start, so both happen at once.
+The shell then waits for a line on a pipe. If arios dies first, the pipe closes and the script never runs.
 """
 
 import os
@@ -25,5 +25,5 @@ _BASH_FINDS_THE_FILE = (
 def can_be_held(command: Command) -> bool:
     """Whether the command is a plain shell script, whose shell is sure to wait."""
     is_short_script = tuple(command.argv[:-1]) == SHELL and len(command.argv[-1]) <= LONGEST_ARGUMENT
-    starts_plainly = not command.prefix and not command.on_terminal
+    starts_plainly = not (command.prefix or command.on_terminal or command.keep_running)
     return is_short_script and starts_plainly and _BASH_FINDS_THE_FILE and _IN_THE_WAY.isdisjoint(command.env)

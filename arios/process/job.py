@@ -52,7 +52,8 @@ class Job:
         self._ready = None if ready_pattern is None else Watcher(ready_pattern)
         self._answerer = Answerer(command.answers) if command.answers else None
 
-    def launch(self, link: KeeperLink, may_linger: bool, pulse: Path | None) -> None:
+    def launch(self, link: KeeperLink, may_linger: bool, pulse: Path | None, held: bool = False) -> None:
+        """With `held`, the shell waits for `release` before it runs its script."""
         command = self.command
         if not command.argv or not command.argv[0]:
             raise ValueError("the command is empty; name a program")
@@ -74,17 +75,20 @@ class Job:
         if len(argv[-1]) > LONGEST_ARGUMENT and tuple(argv[:-1]) == SHELL and "\0" not in argv[-1]:
             fds[3] = self._pipe_to_command(argv[-1].encode(errors="replace"))
             argv = [*SHELL, _SCRIPT_FROM_FD_3]
-        if command.first:
+        if held:
             fds[HOLD_FD], self._release_fd = self._pipe()
             environment = {**environment, **HOLD_VARIABLES}
         link.launch(command, argv, environment, fds, may_linger, pulse)
         self.link = link
         self._poller.register(link.fileno(), select.POLLIN)
 
-    def release(self) -> None:
-        """Lets a held shell go on to its script."""
-        if self._release_fd is not None:
-            os.write(self._release_fd, b"\n")
+    def release(self, command: Command) -> None:
+        """Lets a held shell go on to its script, as the command that it was started for."""
+        assert self._release_fd is not None
+        os.write(self._release_fd, b"\n")
+        self.command = command
+        self.transcript = Transcript(self.transcript.redactor, command.log, command.on_output)
+        self._started = time.monotonic()
 
     def fail_to_start(self, exit_code: int, message: str) -> None:
         self._start_error = self.transcript.redactor.text(message)

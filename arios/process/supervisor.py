@@ -42,6 +42,7 @@ class Supervisor:
         self._shields: list[int] = []
         self._uninterruptible = 0
         self._idle: list[KeeperLink] = []
+        self._held: list[Job] = []
         self._in_flight: list[Job] = []
         self._apps: list[Running] = []
         self._daemons: list[Running] = []
@@ -59,18 +60,22 @@ class Supervisor:
                 self._idle.append(KeeperLink(self.hold_fds, self.pulse))
 
     @indivisible
+    def anticipate(self, command: Command) -> None:
+        """Starts the shell of a command that is likely to be run next. Its script waits until it is."""
+        if can_be_held(command):
+            job = self._launch(replace(command, log=None, on_output=None), True, False, held=True)
+            if job.link:
+                self._held.append(job)
+            else:
+                job.close()  # `run` will say why it can't start
+
+    @indivisible
     def run(self, command: Command) -> Outcome:
         self.check()
-        if command.first and not can_be_held(command):
-            command.first()
-            command = replace(command, first=None)
         shares_keeper = not (command.keep_running or command.on_terminal)
-        job = self._launch(command, shares_keeper, may_linger=command.keep_running)
+        job = self._take_held_shell(command) or self._launch(command, shares_keeper, command.keep_running)
         self._in_flight.append(job)
         try:
-            if command.first:
-                command.first()
-                job.release()
             if command.meanwhile:
                 command.meanwhile()
             self._follow(job)
@@ -201,6 +206,8 @@ class Supervisor:
         _stop_together(self._daemons)
 
     def close(self) -> None:
+        while self._held:
+            self._dismiss(self._held.pop())
         for job in list(self._in_flight):
             job.stop()
         _stop_together(self._apps + self._daemons)
@@ -214,7 +221,32 @@ class Supervisor:
         inherited = [name for name in self.overrides if command.env.get(name) == os.environ.get(name)]
         return replace(command, env={**command.env, **{name: self.overrides[name] for name in inherited}})
 
-    def _launch(self, command: Command, shares_keeper: bool, may_linger: bool, ready_pattern: str | None = None) -> Job:
+    def _take_held_shell(self, command: Command) -> Job | None:
+        """Releases the shell that was started ahead if it is this command's, and otherwise ends it."""
+        try:
+            job = self._held.pop()
+        except IndexError:
+            return None
+        command = self._with_overrides(command)
+        if replace(command, log=None, on_output=None) != job.command:
+            self._dismiss(job)
+            return None
+        job.release(command)
+        return job
+
+    def _dismiss(self, job: Job) -> None:
+        job.stop()
+        job.wait_until_gone()
+        self._release(job, reuse=True)
+
+    def _launch(
+        self,
+        command: Command,
+        shares_keeper: bool,
+        may_linger: bool,
+        ready_pattern: str | None = None,
+        held: bool = False,
+    ) -> Job:
         command = self._with_overrides(command)
         self.redactor.learn(command.env)
         job = Job(command, self.redactor, ready_pattern)
@@ -222,13 +254,13 @@ class Supervisor:
         reused = link is not None
         try:
             link = link or KeeperLink(self.hold_fds, self.pulse)
-            job.launch(link, may_linger, self.pulse)
+            job.launch(link, may_linger, self.pulse, held)
         except ValueError as error:
             job.fail_to_start(126, str(error))
         except OSError as error:
             if reused and isinstance(error, ConnectionError):  # it was killed while idle
                 job.close()
-                return self._launch(command, shares_keeper, may_linger, ready_pattern)
+                return self._launch(command, shares_keeper, may_linger, ready_pattern, held)
             job.fail_to_start(*explain_start_failure(command, error.errno or 0, "program"))
         finally:
             if link and not job.link:

@@ -65,6 +65,10 @@ class Workdir:
     def run(self, command: Command) -> Outcome:
         return self.supervisor.run(self._confined(command))
 
+    def anticipate(self, command: Command) -> None:
+        if not self.sandbox():
+            self.supervisor.anticipate(command)
+
     def start(self, command: Command, ready_pattern: str | None = None) -> Running:
         return self.supervisor.start(self._confined(command), ready_pattern)
 
