@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from arios.loading.validation import validate_model
 from arios.reviewing.preparation import ReviewRequest, prepare_review
 from arios.reviewing.run import start_review
-from arios.runner.library import StrPath, checked, locate_project
+from arios.runner.library import StrPath, checked, locate_project, options_of
 from arios.runner.session import Frontend
-from arios.schema.config import RunOptions
-from arios.schema.errors import InvalidInput
 from arios.schema.plan import DEFAULT_CHECKPOINT
 from arios.schema.report import Report
 
@@ -25,9 +22,7 @@ def review(
     **flags: Any,
 ) -> Report:
     """Judge a change, as `arios review` does. Its other flags are keywords, such as `require_verified=True`."""
-    options = validate_model(RunOptions, flags, "options")
-    if foreign := options.model_fields_set.difference(_FLAGS):
-        raise InvalidInput(f"A review has no option {min(foreign)}. Its options are {', '.join(_FLAGS)}.")
+    options = options_of("review", flags, _FLAGS)
     location = locate_project(cwd)
     request = ReviewRequest(str(checkpoint or DEFAULT_CHECKPOINT), base, staged, no_checks)
     return checked(start_review(location, prepare_review(request, location, options), Frontend()).report)

@@ -3,12 +3,11 @@
 from typing import Any
 
 from arios.executor.registry import ToolRegistry
-from arios.loading.validation import validate_model
 from arios.recovery.checkpoints import detect_default
 from arios.recovery.culprit import search_for_culprit
 from arios.runner.base_commit import find_base
 from arios.runner.delivery import Delivered
-from arios.runner.library import CheckpointSource, StrPath, as_checkpoint, checked, locate_project
+from arios.runner.library import CheckpointSource, StrPath, as_checkpoint, checked, locate_project, options_of
 from arios.runner.nesting import with_own_report_if_nested
 from arios.runner.preparation import check_ready_to_run, prepare_checkpoint
 from arios.runner.run import Run
@@ -45,9 +44,7 @@ def bisect(
     cwd: StrPath, checkpoint: CheckpointSource | None = None, *, good: str | None = None, **flags: Any
 ) -> Report:
     """`arios bisect`. Its other flags are keywords too. It also returns if it finds no cause."""
-    options = validate_model(RunOptions, flags, "options")
-    if foreign := options.model_fields_set.difference(_FLAGS):
-        raise InvalidInput(f"`bisect` has no option {min(foreign)}. Its options are good, {', '.join(_FLAGS)}.")
+    options = options_of("bisect", flags, _FLAGS)
     location = locate_project(cwd)
     definition = prepare_bisect(as_checkpoint(checkpoint), good, location, options)
     return checked(start_bisect(location, definition, Frontend()).report)

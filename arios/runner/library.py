@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -94,6 +94,14 @@ def locate_project(cwd: StrPath) -> Location:
     if not isinstance(cwd, str | PathLike) or not Path(cwd).is_dir():
         raise InvalidInput(f"{cwd!s:.200} is not a folder. Pass the project's folder as `cwd`.")
     return locate(Path(cwd).resolve())
+
+
+def options_of(command: str, flags: Mapping[str, Any], offered: Sequence[str]) -> RunOptions:
+    """Refuses the options of other commands, which this one would ignore."""
+    options = validate_model(RunOptions, dict(flags), "options")
+    if foreign := options.model_fields_set.difference(offered):
+        raise InvalidInput(f"`{command}` has no option {min(foreign)}. It has {', '.join(offered)}.")
+    return options
 
 
 def as_plan(plan: PlanSource) -> Plan | Path:
