@@ -38,7 +38,9 @@ class Lab:
     checkpoint: Checkpoint
     config: CheckpointConfig
 
-    def run(self, specimen: Specimen, tests: Selection | None = None, sets_up: bool = False) -> Verification:
+    def run(
+        self, specimen: Specimen, tests: Selection | None = None, sets_up: bool = False, traces: bool = False
+    ) -> Verification:
         """Runs the chosen tests, or the whole checkpoint. The copy comes with its dependencies installed."""
         set_to = self.copy.set_to_commit if specimen.is_commit else self.copy.set_to_snapshot
         set_to(specimen.snapshot, specimen.paths, specimen.taken_from)
@@ -58,7 +60,7 @@ class Lab:
             if "setup" in (tests or {}) and config.setup_command and not config_for_copy.setup_command:
                 raise CopyError(f"The setup can't run in a work copy: {self.copy.outside_setup(config)}.")
             verifier = Verifier(self.copy.workdir, self.files)
-            return verifier.verify(self.checkpoint, config_for_copy, tests=tests, keep_going=True)
+            return verifier.verify(self.checkpoint, config_for_copy, tests=tests, keep_going=True, traces=traces)
 
     def control(self, snapshot: str, in_place: Verification, tests: Selection | None) -> Verification:
         """Runs a tree that has been verified in place, and raises CopyError unless it does as well in the copy."""

@@ -162,7 +162,7 @@ def _culprit(context: RunContext, history: History, finding: Finding) -> Culprit
 
 
 def _is_head(history: History, snapshot: Point) -> bool:
-    return bool(history.head) and not history.workspace.uncommitted(snapshot.id)
+    return bool(history.head) and not history.uncommitted(snapshot.id)
 
 
 def _place(context: RunContext, hunk: Hunk, file: File | None) -> CulpritHunk:

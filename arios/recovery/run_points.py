@@ -42,7 +42,7 @@ def uncommitted_points(state: RunState, history: History) -> list[Point]:
             points.append(_after(done, tree))
             tree = work.before
         done = []
-    if not history.head or matter(workspace.uncommitted(tree)):
+    if not history.head or matter(history.uncommitted(tree)):
         points.append(Point(tree, f"{UNCOMMITTED}, the run's included" if done else UNCOMMITTED))
     return points
 

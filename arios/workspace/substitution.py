@@ -35,12 +35,12 @@ def with_files(store: Store, snapshot: Snapshot, files: Mapping[str, File | None
     return put_snapshot(store, replace(snapshot, entries=entries, tables=put_tables(store, entries, snapshot)))
 
 
-def substituted(store: Store, snapshot: Snapshot, git: Git, tree: str, modes: Modes) -> Snapshot:
-    """Store the snapshot with the paths of `modes` as `tree` has them."""
+def substituted(store: Store, snapshot: Snapshot, git: Git, tree: str, modes: Modes, prefix: str = "") -> Snapshot:
+    """Store the snapshot with the paths of `modes` as `tree` has them. `prefix` is the folder of a submodule's tree."""
     entries = {path: entry for path, entry in snapshot.entries.items() if path not in modes}
     with store.scratch() as scratch:
         wanted = [path for path, (mode, _) in modes.items() if mode]
-        folder = _check_out(git, tree, wanted, scratch)
+        folder = _check_out(git, tree, prefix, wanted, scratch)
         for path in wanted:
             entry = read_entry(store, str(folder / path), (folder / path).lstat(), None, None)
             present = snapshot.file(path)
@@ -54,12 +54,12 @@ def substituted(store: Store, snapshot: Snapshot, git: Git, tree: str, modes: Mo
     return put_snapshot(store, replace(snapshot, entries=entries, tables=put_tables(store, entries, snapshot)))
 
 
-def _check_out(git: Git, tree: str, paths: list[str], scratch: Path) -> Path:
+def _check_out(git: Git, tree: str, prefix: str, paths: list[str], scratch: Path) -> Path:
     """Have git write the files, since only git knows the project's filters and line endings."""
     folder = scratch / "files"
     if paths:
         private = git.with_env(GIT_INDEX_FILE=str(scratch / "index"))
-        private.run("read-tree", tree)
+        private.run("read-tree", *([f"--prefix={prefix}"] if prefix else []), tree)
         private.run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=nul_terminated(paths))
     return folder
 

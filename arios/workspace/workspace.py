@@ -105,9 +105,9 @@ class Workspace:
             self._start_afresh(damage)
             return self._snapshot(None)
 
-    def snapshot_with(self, snapshot: str, git: Git, tree: str, modes: Modes) -> str:
-        """Stores a snapshot like this one, but with the paths of `modes` as a git tree has them."""
-        return self._derive(snapshot, lambda store, original: substituted(store, original, git, tree, modes))
+    def snapshot_with(self, snapshot: str, git: Git, tree: str, modes: Modes, prefix: str = "") -> str:
+        """Stores a snapshot like this one, but with the paths of `modes` as the git tree at `prefix` has them."""
+        return self._derive(snapshot, lambda store, original: substituted(store, original, git, tree, modes, prefix))
 
     def snapshot_with_files(self, snapshot: str, files: Mapping[str, File | None]) -> str:
         """Stores a snapshot like this one, but with these files, and without those that are None."""
@@ -162,8 +162,11 @@ class Workspace:
 
     def head_at(self, snapshot: str) -> str | None:
         """The commit that was checked out, if there was one."""
-        repository = self._get(snapshot).repositories.get("")
-        return repository.commit if repository else None
+        return self.heads_at(snapshot).get("")
+
+    def heads_at(self, snapshot: str) -> dict[str, str]:
+        """The same for each repository, by its prefix, which is "lib/" for a submodule in lib."""
+        return {prefix: each.commit for prefix, each in self._get(snapshot).repositories.items() if each.commit}
 
     def read(self, snapshot: str, path: str, limit: int | None = None) -> bytes | None:
         """The file's content, or its first `limit` bytes."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from arios.experiments.culprit.carrying import overlays_of_tests
 from arios.experiments.culprit.history import History, Overlay, Point
 from arios.experiments.culprit.outcomes import Outcome
 from arios.experiments.culprit.probing import bounds, next_position
@@ -37,7 +38,6 @@ class Boundary:
 class Bisection:
     history: History
     trials: Trials
-    tests_among: Callable[[Collection[str]], set[str]]
     tell: Callable[[str], None]
     latest: Boundary | None = None
     """How far it has got, should time run out."""
@@ -59,14 +59,18 @@ class Bisection:
         bad, *older = boundary.points
         if not older or older[0].overlay:
             return boundary
-        paths = self.tests_among(self.history.paths_between(older[0], bad))
-        if not paths:
+        overlays = overlays_of_tests(self.history, older[0], bad, self.trials.failures_at(bad))
+        overlay = next((each for each in overlays if self._still_fails(bad, each)), None)
+        if not overlay:
             return boundary
         self.tell(f"carrying the tests of {bad.name} back")
-        overlay = Overlay(self.history.snapshot_of(bad, paths), frozenset(paths))
         hints = [boundary.good.id] if boundary.good else []
         carried = self.locate([bad, *(replace(point, overlay=overlay) for point in older)], hints)
         return carried if carried.good else boundary
+
+    def _still_fails(self, bad: Point, overlay: Overlay) -> bool:
+        """The control for tests that were cut down. Whole files change nothing in the tree that they come from."""
+        return not overlay.is_cut or self.trials.fails_alike(bad, replace(bad, overlay=overlay))
 
     def _along(self, points: Sequence[Point], hints: Collection[str]) -> Boundary:
         likely = [position for position, point in enumerate(points) if point.id in hints]

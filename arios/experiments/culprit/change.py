@@ -1,22 +1,21 @@
 """The change between a passing tree and a failing one: its fewest hunks that matter, and their revert."""
 
-import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import partial
 
-from arios.experiments.culprit.dependencies import is_lock
+from arios.experiments.culprit.grouping import by_file, by_name, by_place, names_in, one_by_one
 from arios.experiments.culprit.history import History, Overlay, Point
 from arios.experiments.culprit.hunks import Hunk, followed, hunks_of, lines_of, undone
 from arios.experiments.culprit.narrowing import smaller_sets
 from arios.experiments.culprit.outcomes import Outcome
 from arios.experiments.culprit.trials import Trials
-from arios.project.ecosystem import language_of
-from arios.project.paths import is_manifest
-from arios.project.tree import joined
+from arios.project.ecosystem import language_of, read_source
+from arios.project.source import Source
+from arios.project.tree import as_text, joined
 from arios.workspace.substitution import File
 
-_NEAR_LINES = 10
+_REACH_LINES = 3
 _MOST_TRIALS = 150
 
 
@@ -41,105 +40,93 @@ class Change:
     ) -> None:
         self._history = history
         self._trials = trials
-        self._bad = bad
-        self._outcomes: dict[frozenset[Hunk], Outcome] = {}
+        self.good = good
+        self.bad = bad
         paths = history.paths_between(good, bad).difference(good.overlay.paths if good.overlay else ())
-        old = history.files(good, paths)
+        self._old_files = history.files(good, paths)
         self.files = history.files(bad, paths)
         self.hunks: list[Hunk] = []
-        for path in sorted(old.keys() & self.files.keys()):
+        for path in sorted(self._old_files.keys() & self.files.keys()):
             check_time()
-            self.hunks += hunks_of(path, old[path], self.files[path])
+            self.hunks += hunks_of(path, self._old_files[path], self.files[path])
+        self._outcomes: dict[frozenset[Hunk], Outcome] = {}
+        self._tests = history.tests_among(self.files)
+        self._inline_tests = {path: _lines_of_inline_tests(path, file) for path, file in self.files.items()}
 
-    def narrowed(self, tests: Collection[str], has_time: Callable[[], bool]) -> Iterator[list[Hunk]]:
-        """Yields ever fewer hunks whose undoing passes, for as long as there is time."""
+    def is_in_tests(self, hunk: Hunk) -> bool:
+        inline = self._inline_tests[hunk.path]
+        return hunk.path in self._tests or any(hunk.start in lines and hunk.end <= lines.stop for lines in inline)
+
+    def narrowed(self, has_time: Callable[[], bool], needed: Sequence[Hunk] = ()) -> Iterator[list[Hunk]]:
+        """Yields ever fewer hunks whose undoing passes, for as long as there is time. All hold the `needed` ones."""
+        self._outcomes.clear()  # More failures may be traced than last time.
 
         def undo(parts: Sequence[Sequence[Hunk]]) -> Outcome:
-            chosen = frozenset(hunk for part in parts for hunk in part)
-            if chosen not in self._outcomes:
-                if len(self._outcomes) == _MOST_TRIALS or not has_time():
-                    raise _Enough
-                self._outcomes[chosen] = self._undo(chosen)
-            return self._outcomes[chosen]
+            chosen = frozenset(hunk for part in [needed, *parts] for hunk in part)
+            if chosen not in self._outcomes and (len(self._outcomes) >= _MOST_TRIALS or not has_time()):
+                raise _Enough
+            return self.outcome_without(chosen)
 
-        hunks = self.hunks
+        hunks = [hunk for hunk in self.hunks if hunk not in needed]
         try:
-            for guess in self._guesses(tests):
+            for guess in self._guesses(hunks):
                 if guess and len(guess) < len(hunks) and undo([guess]) == "passes":
-                    yield (hunks := guess)
+                    hunks = guess
+                    yield [*needed, *hunks]
                     break
-            for grouped in (_by_file, _by_place, _one_by_one):
+            for grouped in (by_file, by_place, partial(by_name, names=self._names_that_came_or_went()), one_by_one):
                 for parts in smaller_sets(grouped(hunks), undo):
-                    yield (hunks := [hunk for part in parts for hunk in part])
+                    hunks = [hunk for part in parts for hunk in part]
+                    yield [*needed, *hunks]
         except _Enough:
             return
 
     def revert(self, hunks: Sequence[Hunk]) -> Revert:
         """Takes the hunks back in today's tree."""
-        today = Point(self._history.now, "")
-        renames = self._history.renames_since(self._bad)
-        now = self._history.files(today, {renames.get(hunk.path, hunk.path) for hunk in hunks})
+        renames = self._history.renames_since(self.bad)
+        now = self._history.files(self._history.today, {renames.get(hunk.path, hunk.path) for hunk in hunks})
         fitting: list[Hunk] = []
         conflicts: list[Hunk] = []
         for hunk in hunks:
             path = renames.get(hunk.path, hunk.path)
             moved, is_intact = followed(replace(hunk, path=path), self.files[hunk.path], now.get(path))
             (fitting if is_intact else conflicts).append(moved)
-        files = {part[0].path: undone(now.get(part[0].path), part) for part in _by_file(fitting)}
+        files = {part[0].path: undone(now.get(part[0].path), part) for part in by_file(fitting)}
         return Revert(fitting, conflicts, self._history.overlay(files), now)
 
-    def _undo(self, hunks: Collection[Hunk]) -> Outcome:
-        files = {part[0].path: undone(self.files[part[0].path], part) for part in _by_file(hunks)}
-        point = replace(self._bad, overlay=self._history.overlay(files, self._bad.overlay))
-        return self._trials.again(point)
+    def outcome_without(self, hunks: Collection[Hunk]) -> Outcome:
+        """How the failing tree comes out with these hunks taken back."""
+        chosen = frozenset(hunks)
+        if chosen not in self._outcomes:
+            files = {part[0].path: undone(self.files[part[0].path], part) for part in by_file(chosen)}
+            point = replace(self.bad, overlay=self._history.overlay(files, self.bad.overlay))
+            self._outcomes[chosen] = self._trials.of_worst(point)
+        return self._outcomes[chosen]
 
-    def _guesses(self, tests: Collection[str]) -> list[list[Hunk]]:
+    def _names_that_came_or_went(self) -> set[bytes]:
+        def names(files: Mapping[str, File | None]) -> set[bytes]:
+            return names_in(line for path, file in files.items() if language_of(path) for line in lines_of(file))
+
+        return names(self._old_files) ^ names(self.files)
+
+    def _guesses(self, hunks: Sequence[Hunk]) -> list[list[Hunk]]:
         """Sets that are likely to hold the cause, the smallest first. Taking a test back is the last resort."""
-        source = [hunk for hunk in self.hunks if hunk.path not in tests]
+        source = [hunk for hunk in hunks if not self.is_in_tests(hunk)]
         code = [hunk for hunk in source if language_of(hunk.path)]
-        project = self._history.workspace.location.project_dir
-        called = {joined(project, file): lines for file, lines in self._trials.result(self._bad).called.items()}
-        entered = [hunk for hunk in code if _is_inside(hunk, self.files[hunk.path], called.get(hunk.path, ()))]
-        return [entered, code, source]
+        lines_run = {joined(self._history.project, file): lines for file, lines in self._trials.lines_run.items()}
+        reached = [hunk for hunk in code if _is_reached(hunk, lines_run.get(hunk.path, ()))]
+        return [reached, code, source]
 
 
-def _is_inside(hunk: Hunk, file: File | None, functions: Collection[int]) -> bool:
-    """Whether one of the functions, given by their first lines, holds the hunk. It goes by indentation."""
-    lines = lines_of(file) if functions else ()
-    for first in functions:
-        if hunk.start < first <= hunk.end:
-            return True
-        if first <= hunk.start and (heading := lines[first - 1 : first]):
-            depth = _indentation(heading[0])
-            body = [line for line in lines[first : hunk.start] if re.match(rb"\s*[^\s@)#]", line)]
-            # After a decorator, the definition itself is as deep as the first line.
-            if sum(_indentation(line) <= depth for line in body) <= heading[0].lstrip().startswith(b"@"):
-                return True
-    return False
+def _is_reached(hunk: Hunk, lines_run: Collection[int]) -> bool:
+    """A hunk that only removes has no lines of its own, and one inside a statement may have none that count."""
+    return any(hunk.start - _REACH_LINES < line <= hunk.end + _REACH_LINES for line in lines_run)
 
 
-def _indentation(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _by_file(hunks: Collection[Hunk]) -> list[list[Hunk]]:
-    ordered = sorted(hunks, key=lambda hunk: (hunk.path, hunk.start))
-    return [list(same) for _, same in groupby(ordered, key=lambda hunk: hunk.path)]
-
-
-def _by_place(hunks: Collection[Hunk], distance: int = _NEAR_LINES) -> list[list[Hunk]]:
-    """Hunks that lie near each other seldom build apart, and those of a lock file never install apart."""
-    places: list[list[Hunk]] = []
-    for first, *others in _by_file(hunks):
-        places.append([first])
-        for hunk in others:
-            is_locked = is_manifest(hunk.path) and is_lock(hunk.path)
-            if is_locked or hunk.start - places[-1][-1].end < distance:
-                places[-1].append(hunk)
-            else:
-                places.append([hunk])
-    return places
-
-
-def _one_by_one(hunks: Collection[Hunk]) -> list[list[Hunk]]:
-    return _by_place(hunks, distance=0)
+def _lines_of_inline_tests(path: str, file: File | None) -> list[range]:
+    """As indexes, like those of a hunk."""
+    language = language_of(path)
+    if not file or not language or language.source.inline_tests is Source.inline_tests:
+        return []
+    source = read_source(as_text(file.content), language)
+    return [range(source.line_of(span.start) - 1, source.line_of(span.end)) for span in source.inline_tests()]

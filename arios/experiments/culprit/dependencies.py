@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from arios.experiments.base_changes import declared_dependencies, is_installed_from
 from arios.experiments.culprit.history import History, Point
-from arios.project.tree import as_text, joined
+from arios.project.tree import as_text
 from arios.schema.results import Failure
 from arios.workspace.substitution import File
 
@@ -33,9 +33,10 @@ class Dependencies:
     def of(self, point: Point) -> dict[str, str]:
         """The text of each of the point's manifests that declares other packages than today's."""
         if point not in self._differences:
-            paths = self.history.paths_between(point, self._today).union(point.overlay.paths if point.overlay else ())
+            paths = self.history.paths_between(point, self.history.today)
+            paths.update(point.overlay.paths if point.overlay else ())
             then = self.history.files(point, self._manifests(paths))
-            now = self.history.files(self._today, then)
+            now = self.history.files(self.history.today, then)
             self._differences[point] = {
                 path: _text(file) for path, file in then.items() if _declares_other(path, file, now.get(path))
             }
@@ -45,7 +46,7 @@ class Dependencies:
         """The packages with another version since the point that the sources import, or that the output names."""
         then = self.of(point)
         changed: set[str] = set()
-        for path, file in self.history.files(self._today, then).items():
+        for path, file in self.history.files(self.history.today, then).items():
             old, new = _entries(then[path]), _entries(_text(file))
             changed.update(name for name in old.keys() & new.keys() if old[name] != new[name])
         used = [*_INSTALLED.findall(output), *(name for text in sources for name in _IMPORT.findall(text))]
@@ -57,7 +58,7 @@ class Dependencies:
         messages = (failure.first_line for failure in failures if failure.category == "missing_dependency")
         missed = {_normalised(name) for message in messages for name in _QUOTED_NAME.findall(message)}
         paths = self._manifests(self.history.workspace.files(self.history.now)) if missed else []
-        files = self.history.files(self._today, [path for path in paths if not is_lock(path)])
+        files = self.history.files(self.history.today, [path for path in paths if not is_lock(path)])
         declared = " ".join(str(declared_dependencies(path, _text(file))) for path, file in files.items())
         return sorted(missed.intersection(map(_normalised, re.findall(r"[\w@/.-]+", declared))))
 
@@ -65,13 +66,8 @@ class Dependencies:
         """The newest commits that changed a manifest in which the oldest point differs from today."""
         return self.history.touching(self.of(oldest), oldest.id if oldest.is_commit else None, _MOST_UPGRADES)
 
-    @property
-    def _today(self) -> Point:
-        return Point(self.history.now, "")
-
     def _manifests(self, paths: Iterable[str]) -> list[str]:
-        project = joined(self.history.workspace.location.project_dir)
-        return [path for path in paths if is_installed_from(path, project)]
+        return [path for path in paths if is_installed_from(path, self.history.project)]
 
 
 def is_lock(path: str) -> bool:

@@ -1,17 +1,26 @@
 """The trees that the search can try: snapshots of the work tree, and commits."""
 
+import posixpath
 import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from arios.experiments.culprit.repositories import Repositories, owner_of
+from arios.experiments.halves import with_tests_of
 from arios.experiments.lab import Specimen
 from arios.process.supervisor import Supervisor
+from arios.project.ecosystem import language_of, read_source
+from arios.project.paths import Layout
+from arios.project.tree import as_text, joined
 from arios.workspace.git import Git
 from arios.workspace.substitution import File
+from arios.workspace.trees import SnapshotTree
 from arios.workspace.workspace import Workspace
 
 _MOST_COMMITS = 4096
+_MOST_PATHSPECS = 200
+_KINDS_OF_TESTS = ("test", "fixture", "snapshot", "test_config")
 _LARGEST_BYTES = 16 << 20
 _FORMAT = "--format=%H%x00%P%x00%an%x00%s"
 
@@ -22,6 +31,10 @@ class Overlay:
 
     snapshot: str
     paths: frozenset[str]
+    inline_tests: tuple[tuple[str, str], ...] = ()
+    """The paths and texts of source files from which only the tests are taken."""
+    is_cut: bool = False
+    """Whether its tests are cut down to those that fail."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +53,6 @@ class Point:
     def name(self) -> str:
         return f"commit {self.id[:7]}" if self.is_commit else f"the tree with {self.subject}"
 
-    @property
-    def specimen(self) -> Specimen:
-        paths, taken_from = (self.overlay.paths, self.overlay.snapshot) if self.overlay else ((), None)
-        return Specimen(self.id, paths, taken_from, is_commit=self.is_commit)
-
 
 class History:
     """Reads the history behind the snapshot `now`."""
@@ -53,7 +61,12 @@ class History:
         self.workspace = workspace
         self.now = now
         self.head = workspace.head_at(now)
+        self.project = joined(workspace.location.project_dir)
         self._supervisor = supervisor
+
+    @property
+    def today(self) -> Point:
+        return Point(self.now, "")
 
     @cached_property
     def git(self) -> Git:
@@ -73,8 +86,23 @@ class History:
         """The newest commits after `since`, on the line of first parents, that changed one of the files."""
         if not self.head or not paths:
             return []
-        names = [f":(top,literal){path}" for path in sorted(paths)[:200]]
+        names = [f":(top,literal){path}" for path in sorted(paths)[:_MOST_PATHSPECS]]
         return self._log("--first-parent", f"-{most}", self.head, *([f"^{since}"] if since else []), paths=names)
+
+    def paths_ever_in(self, folders: Collection[str]) -> set[str]:
+        """The files that these folders hold or once held, subfolders aside."""
+        paths = set(self.workspace.files(self.now))
+        if self.head and folders:
+            names = [f":(top,literal){folder}" for folder in sorted(folders)[:_MOST_PATHSPECS]]
+            options = ("-z", "--format=", "--name-only", "--no-renames", "--no-relative", "--diff-filter=D")
+            paths.update(self.git.names("log", "--no-show-signature", *options, self.head, "--", *names))
+        return {path for path in paths if posixpath.dirname(path) in folders}
+
+    def tests_among(self, paths: Collection[str]) -> set[str]:
+        """Those that are tests, their data or their configuration."""
+        layout = Layout(SnapshotTree(self.workspace, self.now), self.project)
+        with self.workspace.reading():
+            return {path for path in paths if layout.kind(path) in _KINDS_OF_TESTS}
 
     def is_cut_off(self, point: Point) -> bool:
         """Whether a shallow clone lacks the commit's parents."""
@@ -86,9 +114,14 @@ class History:
         """The files that may differ, overlays aside."""
         if not old.is_commit and not new.is_commit:
             return {change.path for change in self.workspace.changes(old.id, new.id)}
-        commits = [point.id if point.is_commit else self.head or "" for point in (old, new)]
-        paths = set(self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", *commits))
+        paths = self._repositories.changed(self._heads(old), self._heads(new))
         return paths.union(*(self.workspace.uncommitted(point.id) for point in (old, new) if not point.is_commit))
+
+    def uncommitted(self, snapshot: str) -> set[str]:
+        """The files that differ from HEAD, also where a submodule has only moved to another commit."""
+        if not self.head:
+            return self.workspace.uncommitted(snapshot)
+        return self.paths_between(Point(self.head, "", is_commit=True), Point(snapshot, ""))
 
     def renames_since(self, point: Point) -> dict[str, str]:
         if not point.is_commit or not self.head or point.id == self.head:
@@ -98,16 +131,18 @@ class History:
 
     def snapshot_of(self, point: Point, paths: Collection[str]) -> str:
         """A snapshot that has these files as the point has them, with the project's filters and line endings."""
-        if not point.is_commit or not paths:
-            return self.now if point.is_commit else point.id
-        modes = {}
-        for line in self.git.names("ls-tree", "-r", "-z", "--full-tree", point.id):
-            details, _, path = line.partition("\t")
-            if " blob " in details:
-                modes[path] = int(details.split()[0], 8)
+        if not point.is_commit:
+            return point.id
+        heads = self._heads(point)
         present = self.workspace.modes(self.now, paths)
-        wanted = {path: (modes.get(path), _git_mode(present.get(path))) for path in paths}
-        return self.workspace.snapshot_with(self.now, self.git, point.id, wanted)
+        snapshot = self.now
+        for prefix, commit in heads.items():
+            if own := [path for path in paths if owner_of(path, heads) == prefix]:
+                modes = self._repositories.modes(prefix, commit)
+                wanted = {path: (modes.get(path), _git_mode(present.get(path))) for path in own}
+                git = self._repositories.gits[prefix]
+                snapshot = self.workspace.snapshot_with(snapshot, git, commit, wanted, prefix)
+        return snapshot
 
     def files(self, point: Point, paths: Collection[str]) -> dict[str, File | None]:
         """The files as the point has them, with None for a missing one. Very large ones are left out."""
@@ -118,7 +153,28 @@ class History:
 
     def overlay(self, files: Mapping[str, File | None], below: Overlay | None = None) -> Overlay:
         snapshot = self.workspace.snapshot_with_files(below.snapshot if below else self.now, files)
-        return Overlay(snapshot, frozenset(files).union(below.paths if below else ()))
+        if not below:
+            return Overlay(snapshot, frozenset(files))
+        return replace(below, snapshot=snapshot, paths=below.paths.union(files))
+
+    def specimen(self, point: Point) -> Specimen:
+        overlay = point.overlay
+        if not overlay:
+            return Specimen(point.id, is_commit=point.is_commit)
+        texts = {}
+        for path, tests in overlay.inline_tests:
+            if file := self.files(point, [path]).get(path):
+                language = language_of(path)
+                texts[path] = with_tests_of(read_source(as_text(file.content), language), read_source(tests, language))
+        return Specimen(point.id, overlay.paths, overlay.snapshot, texts, is_commit=point.is_commit)
+
+    @cached_property
+    def _repositories(self) -> Repositories:
+        prefixes = self.workspace.heads_at(self.now)
+        return Repositories.open(self.git, self._supervisor, self.workspace.location.root, prefixes)
+
+    def _heads(self, point: Point) -> dict[str, str]:
+        return self._repositories.heads_of(point.id) if point.is_commit else self.workspace.heads_at(point.id)
 
     def _read(self, snapshot: str, paths: Iterable[str]) -> dict[str, File | None]:
         files: dict[str, File | None] = dict.fromkeys(paths)

@@ -21,13 +21,25 @@ class Symptoms:
 
     def __init__(self, red: Verification) -> None:
         self.red = red
-        self._checks = {check.name: check for check in red.result.failed_checks}
-        known = {(failure.check, failure.test) for failure in red.known if failure.test}
-        self.failures = {
+        self.failures: dict[Identity, Failure] = {}
+        self._checks: dict[str, CheckResult] = {}
+        self._unloadable: set[Identity] = set()
+        self.add(red)
+
+    def add(self, red: Verification) -> set[Identity]:
+        """Takes in the failures of a verification, and returns those that are new."""
+        self._checks = {check.name: check for check in red.result.failed_checks} | self._checks
+        known = {(failure.check, failure.test) for failure in self.red.known if failure.test}
+        new = {
             identity: same[0]
             for identity, same in failures_by_identity(red).items()
-            if identity[0] in self._checks and identity not in known
+            if identity[0] in self._checks and identity not in known and identity not in self.failures
         }
+        self.failures |= new
+        self._unloadable.update(
+            new.keys() & {(check, test) for check in red.unloadable for test in red.unloadable[check]}
+        )
+        return set(new)
 
     def outcomes(self, other: Verification) -> dict[Identity, Outcome]:
         checks = {check.name: check for check in other.result.checks}
@@ -57,7 +69,7 @@ class Symptoms:
     def _never_ran(self, now: Failure, then: Failure, other: Verification) -> bool:
         check = now.check or ""
         was_unloadable = then.test in other.unloadable.get(check, ()) or then.category in _NEVER_RAN
-        is_unloadable = now.test in self.red.unloadable.get(check, ()) or now.category in _NEVER_RAN
+        is_unloadable = (check, now.test) in self._unloadable or now.category in _NEVER_RAN
         return was_unloadable and not is_unloadable
 
     def _of_test(self, test: str, check: CheckResult, other: Verification) -> Outcome:

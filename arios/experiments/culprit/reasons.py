@@ -10,6 +10,7 @@ from arios.workspace.snapshot import listed
 
 FLAKY = "What fails is flaky: it both passed and failed on the same tree, so no change is blamed."
 COMES_AND_GOES = "What fails has been broken and fixed several times, so no one change is blamed."
+NOT_IN_HUNKS = "The fault is in a part of that change that arios can't take back, such as a very large file."
 OUTSIDE_SERVER = "The checks ask a server that the checkpoint doesn't start, so they can't judge an older tree."
 SHALLOW = (
     "The clone is shallow, and none of its commits was found to pass. "
@@ -74,8 +75,6 @@ def no_revert(revert: Revert) -> str:
     if revert.conflicts:
         paths = listed({hunk.path for hunk in revert.conflicts}, 3)
         return f"Its lines in {paths} have changed again since, so arios can't take them back."
-    if not revert.hunks:
-        return "It changed only a submodule or a very large file, which arios can't take back."
     return "Taking its hunks back no longer fixes the failure, so later changes play a part too."
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from arios.diagnosis.compare import failures_by_identity, steady
+from arios.diagnosis.compare import failures_by_identity
 from arios.experiments.culprit import reasons
 from arios.experiments.culprit.bisection import Bisection, Boundary
 from arios.experiments.culprit.change import Change, Revert
@@ -16,16 +16,16 @@ from arios.experiments.culprit.outcomes import Outcome, Symptoms
 from arios.experiments.culprit.trials import Trials
 from arios.experiments.halves import checks_that_test
 from arios.experiments.lab import Lab
-from arios.project.paths import Layout
 from arios.project.tree import as_text, joined
 from arios.schema.results import Verification
-from arios.workspace.trees import SnapshotTree
 
 # Both sides of the boundary run again, in an order that no simple rhythm of a flaky test follows.
-_REPEATS: tuple[Outcome, ...] = ("passes", "fails", "fails", "passes", "passes", "fails", "passes")
+# It seldom changes sides, since each change may take a build or an install.
+_REPEATS: tuple[Outcome, ...] = ("passes", "passes", "fails", "fails", "fails", "passes", "passes")
 _LEAST_REPEATS = 4
 _MOST_LATER_COMMITS = 12
 _MOST_ROUNDS = 4
+_MOST_WIDENINGS = 3
 
 
 @dataclass
@@ -55,9 +55,8 @@ class Search:
         self._deadline = deadline
         self._symptoms = Symptoms(red)
         self._dependencies = Dependencies(history)
-        self._trials = Trials(lab, self._symptoms, self._dependencies, tell)
-        self._bisection = Bisection(history, self._trials, self._tests_among, tell)
-        self._project = joined(history.workspace.location.project_dir)
+        self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell)
+        self._bisection = Bisection(history, self._trials, tell)
 
     def run(self, points: Sequence[Point], hints: Collection[str]) -> None:
         """`points` go back in time from the tree as it is. `hints` are the ids of those that may well pass."""
@@ -114,15 +113,14 @@ class Search:
     def _explain(self, boundary: Boundary, good: Point, points: Sequence[Point]) -> Boundary | None:
         bad = boundary.bad
         change = Change(self._history, self._trials, good, bad, self._lab.copy.workdir.supervisor.check)
-        tests = self._tests_among(change.files)
-        may_be_new = bool(tests) and self._may_lack_the_tests(good)
+        may_be_new = any(map(change.is_in_tests, change.hunks)) and self._may_lack_the_tests(good)
         has_own_packages = self._trials.installs or not self._dependencies.of(bad)
-        fails_alike = self._fails_alike(bad)
+        fails_alike = self._trials.fails_alike(bad)
         if fails_alike and has_own_packages and not may_be_new:
             self.finding = Finding(bad, good)
 
-        hunks = self._narrow(change, tests)
-        only_adds_tests = bool(hunks) and all(hunk.path in tests and not hunk.removed for hunk in hunks)
+        hunks = self._narrow(change)
+        only_adds_tests = bool(hunks) and all(change.is_in_tests(hunk) and not hunk.removed for hunk in hunks)
         if only_adds_tests and (may_be_new or self._extends_failing_tests(hunks)):
             already_tried = len(self._bisection.tried)
             carried = self._bisection.with_tests_carried_back(replace(boundary, good_at=None, older="absent"))
@@ -140,13 +138,17 @@ class Search:
             self.finding = Finding(bad, good, revert)
         result = self._try(revert)
         if result and self._trials.of_all(result) == "passes":
-            passes = self._is_green(result)
-            self.finding = Finding(bad, good, revert, True, passes, None if passes else reasons.also_fails(result))
+            self.finding = self._tested(bad, good, revert, result)
+            self._widen(change, hunks, result)
             return None
         if later := self._later_pass(bad, {hunk.path for hunk in hunks}, points):
             self.finding = Finding()
             return self._bisection.locate(points, [later.id])
-        if fails_alike:
+        if not self._holds_up(good, bad):  # No revert bears it out, so chance must be ruled out twice.
+            self.finding = Finding(note=reasons.FLAKY)
+        elif fails_alike and (not hunks or change.outcome_without(hunks) != "passes"):
+            self.finding = Finding(bad, good, note=reasons.NOT_IN_HUNKS)
+        elif fails_alike:
             self.finding = Finding(bad, good, revert, bool(result), note=reasons.no_revert(revert))
         else:
             self.finding = Finding(note=reasons.failed_otherwise(bad), suspects=[bad])
@@ -162,17 +164,38 @@ class Search:
         for number, expected in enumerate(_REPEATS):
             if number >= _LEAST_REPEATS and not self._has_time(runs=8):
                 break
-            if trials.again(good if expected == "passes" else bad) != expected:
+            point = good if expected == "passes" else bad
+            if trials.again(point, traces=number == _REPEATS.index("fails")) != expected:
                 return False
         return True
 
-    def _narrow(self, change: Change, tests: Collection[str]) -> list[Hunk]:
+    def _narrow(self, change: Change, needed: Sequence[Hunk] = ()) -> list[Hunk]:
         hunks = change.hunks
-        if len(hunks) > 1:
+        if len(hunks) - len(needed) > 1:
             self._tell(f"trying which of the {len(hunks)} hunks matter")
-            for hunks in change.narrowed(tests, self._has_time):
+            for hunks in change.narrowed(self._has_time, needed):
                 self._tell(f"it passes with {len(hunks)} of them taken back")
         return hunks
+
+    def _widen(self, change: Change, hunks: Sequence[Hunk], result: Verification) -> None:
+        """Takes more hunks back for the failures that only show once the traced ones pass."""
+        for _ in range(_MOST_WIDENINGS):
+            if self.finding.revert_passes or len(hunks) == len(change.hunks) or not self._has_time(runs=4):
+                return
+            if not self._trials.trace_hidden(result, change.good):
+                return
+            self._tell("the revert uncovers more failures of the same change")
+            hunks = self._narrow(change, hunks)
+            revert = change.revert(hunks)
+            wider = self._try(revert)
+            if not wider or self._trials.of_all(wider) != "passes":
+                return
+            result = wider
+            self.finding = self._tested(change.bad, change.good, revert, result)
+
+    def _tested(self, bad: Point, good: Point, revert: Revert, result: Verification) -> Finding:
+        passes = self._is_green(result)
+        return Finding(bad, good, revert, True, passes, None if passes else reasons.also_fails(result))
 
     def _try(self, revert: Revert) -> Verification | None:
         if not revert.hunks:
@@ -207,12 +230,7 @@ class Search:
         """A new assertion or table row, like a new test, may only show what an older commit broke."""
         failures = [self._symptoms.failures[identity] for identity in self._trials.traced]
         names = {name for each in failures if each.test for name in (each.file, each.test.partition("::")[0]) if name}
-        return {hunk.path for hunk in hunks} <= {joined(self._project, name) for name in names}
-
-    def _fails_alike(self, point: Point) -> bool:
-        then = failures_by_identity(self._trials.result(point))
-        now = self._symptoms.failures
-        return any(steady(then[each][0].first_line) == steady(now[each].first_line) for each in self._trials.traced)
+        return {hunk.path for hunk in hunks} <= {joined(self._history.project, name) for name in names}
 
     def _upgraded_packages(self, bad: Point, change: Change, hunks: Sequence[Hunk]) -> list[str]:
         files = (change.files[path] for path in {hunk.path for hunk in hunks})
@@ -241,10 +259,3 @@ class Search:
         """Whether so many more runs still leave time for the whole checkpoint."""
         whole = sum(check.duration_seconds for check in self._red.result.checks)
         return time.monotonic() + runs * self._trials.seconds + 1.3 * whole < self._deadline
-
-    def _tests_among(self, paths: Collection[str]) -> set[str]:
-        layout = Layout(SnapshotTree(self._history.workspace, self._history.now), self._project)
-        with self._history.workspace.reading():
-            kinds = {path: layout.kind(path) for path in paths}
-        is_of_tests = ("test", "fixture", "snapshot", "test_config")
-        return {path for path, kind in kinds.items() if kind in is_of_tests}

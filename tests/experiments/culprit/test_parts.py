@@ -6,7 +6,8 @@ import stat
 
 import pytest
 
-from arios.experiments.culprit.hunks import followed, hunks_of, undone
+from arios.experiments.culprit.grouping import by_name
+from arios.experiments.culprit.hunks import Hunk, followed, hunks_of, undone
 from arios.experiments.culprit.narrowing import smaller_sets
 from arios.experiments.culprit.outcomes import Symptoms
 from arios.experiments.culprit.probing import bounds, next_position
@@ -62,6 +63,13 @@ def test_narrowing_keeps_just_the_needed_parts_and_those_that_they_build_with():
 
         *_, fewest = parts, *smaller_sets(parts, undo)
         assert set(fewest) == needed | ({used} if user in needed else set())
+
+
+def test_hunks_that_share_a_new_name_go_together_also_through_a_third():
+    lines = [b"Red = 1", b"i = 0", b"Blue = 2", b"i += 1", b"mix(Red, Blue)"]
+    hunks = [Hunk("a.go", number, added=(line,)) for number, line in enumerate(lines)]
+    parts = by_name(hunks, {b"Red", b"Blue"})
+    assert [sorted(hunk.start for hunk in part) for part in parts] == [[1], [3], [0, 2, 4]]
 
 
 def text_file(lines):

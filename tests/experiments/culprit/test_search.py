@@ -58,7 +58,7 @@ def test_carried_test_that_cannot_load_is_carried_only_once(project):
     commit(project, "Add it with a fault", {"calc.py": BAD, "test_calc.py": TEST})
     result = search(project, max_time="2m")
     assert (result.culprit, "--max-time" in result.culprit_note) == (None, False)
-    assert len(list(project.path.glob(".git/**/runs/*/logs/0*.log"))) == 4
+    assert len(list(project.path.glob(".git/**/runs/*/logs/0*.log"))) == 5
 
 
 def test_failure_that_never_passed_does_not_hide_a_regression(project):
@@ -241,3 +241,31 @@ def test_a_new_assertion_is_not_blamed_while_older_trees_cannot_run_it(project):
     result = search(project)
     assert result.culprit is None
     assert "may never have passed" in result.culprit_note
+
+
+@pytest.mark.parametrize("left", ["committed", "moved", pytest.param("edited", marks=pytest.mark.long)])
+def test_hunk_is_found_inside_a_submodule(project, tmp_path, left):
+    origin = Project(tmp_path / "origin")
+    origin.git("init", "-q")
+    commit(origin, "Start", {"value": "good\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", origin.path, "lib")
+    start_with_value(project, test_command=CHECK.replace("cat value", "cat lib/value"))
+    library = Project(project.path / "lib")
+    library.write("value", "bad\n")
+    if left != "edited":
+        commit(library, "Break")
+    culprit = commit(project, "Update the library") if left == "committed" else None
+
+    result = search(project)
+
+    assert (result.culprit.commit, result.culprit.revert_passes) == (culprit, True)
+    assert (places(result), result.culprit.hunks[0].text) == (["lib/value:1"], "-good\n+bad")
+
+
+@pytest.mark.long
+def test_no_hunk_is_named_when_the_fault_is_in_none(project):
+    start_with_value(project, test_command="test ! -e large")
+    culprit = commit(project, "Break", {"large": b"\0" * (17 << 20), "README": "Hello\n"})
+    result = search(project)
+    assert (result.culprit.commit, places(result), result.culprit.revert_patch_path) == (culprit, [], None)
+    assert "very large file" in result.culprit_note
