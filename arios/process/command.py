@@ -15,6 +15,8 @@ LONGEST_ARGUMENT = 32_000
 
 @dataclass(frozen=True)
 class Command:
+    """A program to run, and what to do with its input and output."""
+
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]

@@ -1,10 +1,10 @@
 """arios's side of a keeper."""
 
+import _socket  # `socket` builds enumerations at every start, and nothing here needs them
 import contextlib
 import errno
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -33,14 +33,14 @@ class Report(NamedTuple):
 
 class KeeperLink:
     def __init__(self, hold_fds: Sequence[int], pulse: Path | None) -> None:
-        self._channel, theirs = socket.socketpair()
+        self._channel, theirs = _socket.socketpair()
         self._channel.settimeout(None)
         self._environment: dict[str, str] | None = None
         self._bash = os.path.abspath(shutil.which("bash") or "/bin/bash")
         self.alive = True
         self.stop_patience = GRACE + _PATIENCE_AFTER_GRACE
         options = "-ISB" if sys.dont_write_bytecode else "-IS"
-        with theirs:
+        with contextlib.closing(theirs):
             theirs.settimeout(None)
             try:
                 self._process = subprocess.Popen(
@@ -107,7 +107,7 @@ class KeeperLink:
     def hang_up(self) -> None:
         """Makes the keeper stop what it runs and leave."""
         with contextlib.suppress(OSError):
-            self._channel.shutdown(socket.SHUT_WR)
+            self._channel.shutdown(_socket.SHUT_WR)
 
     def close(self) -> None:
         """Returns once the keeper has let go of the held files."""
