@@ -10,7 +10,7 @@ from arios.runner.session import open_journal
 from arios.schema.errors import InvalidInput
 from arios.workspace.location import Location
 from arios.workspace.lock import ProjectLock
-from arios.workspace.patches import PatchError, apply_patch, patch_paths
+from arios.workspace.patches import PatchError, apply_saved_patch, saved_patch_paths
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
     file = run_folder(location.state_dir, state.run_id) / _patch_name(state, choice)
     if not file.is_file():
         raise InvalidInput(f"The patch of run {state.run_id} is gone: {file} was deleted.")
-    patch = file.read_bytes().decode()
     needs_review = file.name == FIX_PATCH and bool(state.review)
     conflicts = []
     with (
@@ -47,10 +46,10 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
         Supervisor() as supervisor,
         supervisor.handling_signals(),
     ):
-        files = patch_paths(supervisor, location.root, patch)
         try:
-            apply_patch(supervisor, location.root, patch)
+            files = apply_saved_patch(supervisor, location.root, file)
         except PatchError as conflict:
+            files = saved_patch_paths(location.root, file)
             # The remedy after the semicolon is for whoever writes a patch.
             conflicts = [message.rsplit("; ", 1)[0] for message in conflict.messages]
     return Applied(state.run_id, files, conflicts, needs_review)

@@ -1,11 +1,15 @@
 """Applying a patch to a folder, byte for byte and all or nothing. Git's index, filters and settings play no part."""
 
+import hashlib
 import os
 import posixpath
 import stat
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from arios.process.supervisor import Supervisor
 from arios.schema.errors import StorageError
@@ -14,25 +18,30 @@ from arios.workspace.hunks import patched
 from arios.workspace.patch_parser import FilePatch, PatchError, parse_patch
 from arios.workspace.snapshot import ancestors, printable
 
-__all__ = ["PatchError", "apply_patch", "patch_paths"]
+__all__ = ["PatchError", "apply_patch", "apply_saved_patch", "patch_paths", "saved_patch_paths"]
+
+_MOST_BYTES_IN_MEMORY = 16 << 20
 
 
-class _File(NamedTuple):
+@dataclass(frozen=True)
+class _File:
+    """A version of a file. Its content lies in the edit's spool."""
+
     mode: int
-    content: bytes
+    digest: bytes
+    start: int = field(compare=False)
+    size: int = field(compare=False)
 
 
 def patch_paths(supervisor: Supervisor, folder: Path, patch: str) -> list[str]:
     """Every path that the patch names, relative to `folder`; also those that `apply_patch` would refuse."""
     supervisor.check()
-    files = _read_patch(folder, patch)
-    return list(dict.fromkeys(path for file in files for path in (file.old_path, file.new_path) if path))
+    return _paths_of(_read_patch(folder, patch))
 
 
 def apply_patch(supervisor: Supervisor, folder: Path, patch: str, reverse: bool = False) -> None:
     files = _read_patch(folder, patch)
-    edit = _Edit(folder)
-    try:
+    with _editing(supervisor, folder) as edit:
         files = [file.reversed() for file in reversed(files)] if reverse else files
         for file in files:
             if file.move == "rename" and file.old_path:
@@ -40,8 +49,32 @@ def apply_patch(supervisor: Supervisor, folder: Path, patch: str, reverse: bool 
         for file in files:
             supervisor.check()
             edit.add(file)
-        with supervisor.uninterruptible():
-            edit.write()
+
+
+def saved_patch_paths(folder: Path, saved: Path) -> list[str]:
+    return _paths_of(_read_saved_patch(folder, saved))
+
+
+def apply_saved_patch(supervisor: Supervisor, folder: Path, saved: Path) -> list[str]:
+    """Applies a patch that arios wrote, and returns its paths. Only one of its files is in memory at a time."""
+    paths = []
+    with _editing(supervisor, folder) as edit:
+        for file in _read_saved_patch(folder, saved):
+            supervisor.check()
+            edit.add(file)
+            paths += _paths_of([file])
+    return list(dict.fromkeys(paths))
+
+
+@contextmanager
+def _editing(supervisor: Supervisor, folder: Path) -> Iterator["_Edit"]:
+    """Writes the edit when the block ends without an error."""
+    try:
+        with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as spool:
+            edit = _Edit(folder, spool)
+            yield edit
+            with supervisor.uninterruptible():
+                edit.write()
     except PatchError as error:
         raise PatchError(*map(printable, error.messages)) from None
     except OSError as error:
@@ -49,6 +82,22 @@ def apply_patch(supervisor: Supervisor, folder: Path, patch: str, reverse: bool 
         if is_out_of_space(error):
             raise StorageError(f"{cause}; free some disk space and try again.") from error
         raise PatchError(f"{cause}; nothing was changed.") from error
+
+
+def _paths_of(files: Iterable[FilePatch]) -> list[str]:
+    return list(dict.fromkeys(path for file in files for path in (file.old_path, file.new_path) if path))
+
+
+def _read_saved_patch(folder: Path, saved: Path) -> Iterator[FilePatch]:
+    """Each file's part can be read alone, since arios writes no renames."""
+    part = bytearray()
+    with saved.open("rb") as lines:
+        for line in lines:
+            if line.startswith(b"diff --git "):
+                yield from _read_patch(folder, part.decode())
+                part.clear()
+            part += line
+    yield from _read_patch(folder, part.decode())
 
 
 def _read_patch(folder: Path, patch: str) -> list[FilePatch]:
@@ -90,10 +139,11 @@ def _normal(folder: Path, path: str) -> str:
 
 
 class _Edit:
-    """Works out every file's new state in memory before any is written."""
+    """Works out every file's new state before any is written."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, spool: IO[bytes]) -> None:
         self._folder = folder
+        self._spool = spool
         self._before: dict[str, _File | None] = {}
         self._after: dict[str, _File | None] = {}
 
@@ -117,7 +167,7 @@ class _Edit:
                 raise PatchError(
                     f"{file.old_path} and the patch disagree on whether it is a symlink; patch its target."
                 )
-        content = patched(source.content if source else b"", file, file.old_path or file.new_path or "")
+        content = patched(self._content(source) if source else b"", file, file.old_path or file.new_path or "")
         if file.new_path is None and content and (file.hunks or file.object_ids[0]):
             raise PatchError(f"The patch deletes {file.old_path}, which has lines that the patch doesn't know of.")
         if file.old_path and file.old_path != file.new_path and not file.move:
@@ -125,7 +175,7 @@ class _Edit:
         if file.new_path:
             if file.new_path != file.old_path and self._current(file.new_path):
                 raise PatchError(f"The patch creates {file.new_path}, which already exists; change that file instead.")
-            self._after[file.new_path] = _File(_new_mode(source, file), content)
+            self._after[file.new_path] = self._version(_new_mode(source, file), content)
 
     def write(self) -> None:
         changed = {path: file for path, file in self._after.items() if file != self._before[path]}
@@ -150,7 +200,7 @@ class _Edit:
             else:
                 try:
                     self._make_room(path)
-                    write_file(place, file.mode, [file.content])
+                    write_file(place, file.mode, [self._content(file)])
                 except OSError:
                     self._remove_empty_folders(path)
                     raise
@@ -180,12 +230,21 @@ class _Edit:
         status = None if beyond_symlink else status_of(place)
         file = None
         if status and stat.S_ISLNK(status.st_mode):
-            file = _File(status.st_mode, os.fsencode(os.readlink(place)))
+            file = self._version(status.st_mode, os.fsencode(os.readlink(place)))
         elif status and stat.S_ISREG(status.st_mode):
-            file = _File(status.st_mode, place.read_bytes() if content else b"")
+            file = self._version(status.st_mode, place.read_bytes() if content else b"")
         if content:
             self._before[path] = self._after[path] = file
         return file
+
+    def _version(self, mode: int, content: bytes) -> _File:
+        start = self._spool.seek(0, os.SEEK_END)
+        self._spool.write(content)
+        return _File(mode, hashlib.sha256(content).digest(), start, len(content))
+
+    def _content(self, file: _File) -> bytes:
+        self._spool.seek(file.start)
+        return self._spool.read(file.size)
 
 
 def _new_mode(source: _File | None, file: FilePatch) -> int:

@@ -3,8 +3,8 @@ import tracemalloc
 
 import pytest
 
-from arios.workspace import diff, discard, large_text
-from arios.workspace.patches import apply_patch
+from arios.workspace import diff, discard, large_text, patches
+from arios.workspace.patches import PatchError, apply_saved_patch
 
 
 def edited(chance, lines):
@@ -37,7 +37,7 @@ def test_hunks_of_large_texts_apply_both_ways(plain, monkeypatch):
     workspace.write_patch(states[0][0], states[1][0], plain.discarded)
     plain.sh("git apply -R ../outside/discarded.patch")
     assert plain.contents() == states[0][1]
-    apply_patch(plain.supervisor, plain.path, plain.discarded.read_bytes().decode())
+    apply_saved_patch(plain.supervisor, plain.path, plain.discarded)
     assert plain.contents() == states[1][1]
 
 
@@ -70,6 +70,29 @@ def test_a_patch_of_many_files_is_never_in_memory(plain, monkeypatch, content):
     assert not plain.discarded.exists()
     plain.sh("git apply ../outside/saved.patch")
     assert plain.contents() == written
+
+
+def test_a_saved_patch_is_applied_in_little_memory_and_whole_or_not_at_all(plain, monkeypatch):
+    monkeypatch.setattr(patches, "_MOST_BYTES_IN_MEMORY", 1)
+    workspace = plain.workspace()
+    before = workspace.snapshot()
+    for number in range(10, 50):
+        (plain / str(number)).write_text(f"{number:999}\n" * 200)
+    written = plain.contents()
+    workspace.restore(before, plain.discarded)
+    (plain / "49").write_text("mine")
+    with pytest.raises(PatchError, match="49"):
+        apply_saved_patch(plain.supervisor, plain.path, plain.discarded)
+    (plain / "49").unlink()
+    assert not (plain / "10").exists()
+    tracemalloc.start()
+    try:
+        paths = apply_saved_patch(plain.supervisor, plain.path, plain.discarded)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < plain.discarded.stat().st_size / 2
+    assert (len(paths), plain.contents()) == (40, written)
 
 
 def test_the_start_of_a_patch_ends_with_a_whole_line(plain):
