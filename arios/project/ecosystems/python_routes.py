@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from arios.project.ecosystem import linter_names
 from arios.project.ecosystems.python_environments import (
     MACHINE_PYTHON,
     environment_in,
@@ -15,7 +16,7 @@ from arios.project.ecosystems.python_environments import (
     managed_environment,
     manager_of,
 )
-from arios.project.ecosystems.python_manifests import name_in, project_name, read_pyproject, sections_of
+from arios.project.ecosystems.python_manifests import PROJECT_FILES, name_in, project_name, read_pyproject, sections_of
 from arios.project.ecosystems.python_tasks import Task
 from arios.project.evidence import ci_calls
 from arios.project.manifests import table
@@ -86,7 +87,16 @@ class Needs:
     def are_met_by(self, packages: Collection[str]) -> bool:
         """Whether the runner is there, and all that the project's own task for the tests installs."""
         wanted = {name for task in self.test_tasks[:1] for name in self.names(task.sections, task.requirements, True)}
-        return all(name in packages for name in (wanted - _REPORTERS) | {self.runner} if name)
+        return all(name in packages for name in {*filter(self._is_needed, wanted), self.runner} if name)
+
+    def _is_needed(self, package: str) -> bool:
+        """The tests run without a linter, or a plugin that lints or reports, unless pytest's settings ask for it."""
+        name = package.removeprefix("pytest-")
+        if package not in _REPORTERS and name not in linter_names():
+            return True
+        settings = "\n".join(map(self.survey.text, PROJECT_FILES))
+        added_options = " ".join(re.findall(r"(?m)^addopts.*(?:\n[ \t]+.*)*", settings))
+        return name != package and f"--{name}" in added_options
 
     def is_project_in(self, packages: Collection[str]) -> bool:
         """Whether the project was installed there. One that runs from its own folder needs only its dependencies."""

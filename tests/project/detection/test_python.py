@@ -149,6 +149,14 @@ def test_tox_is_passed_over_for_an_environment_that_has_what_it_installs(machine
     assert machine.checks({}) == {"test": "python -m pytest"}
 
 
+def test_tox_is_not_needed_for_a_linter_or_its_plugin_unless_the_settings_use_that(machine):
+    machine.install("tox")
+    machine.environment(".venv", "pytest")
+    tox = "[testenv]\ndeps =\n pytest\n flake8\n pytest-mypy\ncommands = pytest --mypy\n"
+    assert machine.checks({"tox.ini": tox, **PYTEST}) == {"test": "python -m pytest"}
+    assert machine.checks({"tox.ini": f"{tox}[pytest]\naddopts =\n  --mypy\n"}) == {"test": "tox -e py"}
+
+
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("files", "checks"),
