@@ -9,35 +9,21 @@ from pathlib import Path
 from typing import Literal
 
 from arios.process.supervisor import Supervisor
-from arios.schema.errors import AriosError, StateLost
+from arios.schema.errors import StateLost
 from arios.workspace.capture import Capture
 from arios.workspace.changed_since import paths_changed_after, refs_changed_after
-from arios.workspace.commits import commit_paths, finish_commit, without_ignored
 from arios.workspace.diff import Difference, PatchWriter, SavedPatch, differences, patch_digest
 from arios.workspace.discard import Discards
 from arios.workspace.files import file_chunks, write_unless_empty
 from arios.workspace.git import Git, GitError
-from arios.workspace.git_locks import remove_dead_locks
 from arios.workspace.history import last_commits_patch, patch_since_commit
-from arios.workspace.ignored_files import (
-    changed_ignored_files,
-    new_ignored_files,
-    overwritten_ignored_files,
-)
-from arios.workspace.leaks import without_leaks
-from arios.workspace.location import Location, git_dir_of
+from arios.workspace.ignored_files import changed_ignored_files, new_ignored_files, overwritten_ignored_files
+from arios.workspace.location import Location
 from arios.workspace.repository import RepositoryReader
 from arios.workspace.rollback import Rollback
+from arios.workspace.run_commit import RunCommit, Scope
 from arios.workspace.salvage import Salvage, copied_out, lost_in_other_worktrees
-from arios.workspace.snapshot import (
-    Snapshot,
-    differing,
-    get_table,
-    is_within,
-    listed,
-    load_snapshot,
-    printable,
-)
+from arios.workspace.snapshot import Snapshot, differing, get_table, load_snapshot, printable
 from arios.workspace.store import Lifeline, SnapshotsDamaged, Store, open_store, store_file
 from arios.workspace.store_health import require_sound, set_aside
 from arios.workspace.substitution import File, Modes, substituted, with_files
@@ -307,38 +293,13 @@ class Workspace:
     ) -> str | None:
         """Commits what changed since the snapshot and is not committed yet, but for `leave`. Returns its id.
 
-        A `resumed` run may have been killed during this. Its commit is known by the trailer `Arios-Run: RUN_ID`.
+        A `resumed` run may have been killed during this.
         `saved` are files whose uncommitted work at the snapshot has been committed since.
         """
-        if not (git_dir := git_dir_of(self._root)):
-            raise AriosError(f"Nothing was committed: {self._root} is not in a git repository; run `git init` first.")
-        # Hooks will run, so git's own doubts about the owner stand. The variable tells arios's own hook to pass.
-        git = Git(self._supervisor, self._root, {"ARIOS_RUN_ID": self._run_id})
-        with self._store() as store, store.scratch() as scratch:
+        with self._store() as store:
             then = self._get(since)
-            now = self._take(store, then)
-            changed = [path for path, _, _ in differences(then, now) if path not in leave]
-            changed = [path for path in changed if only is None or path in only]
-            nested = {prefix[:-1] for prefix in then.repositories if prefix}
-            if inner := [path for path in changed if is_within(path, nested)]:
-                raise AriosError(f"Nothing was committed: another repository holds {listed(inner)}; commit by hand.")
-            dirty = uncommitted_paths(self._supervisor, store, self._root, then, differing(then.entries, now.entries))
-            dirty.difference_update(saved)
-            trailer = f"Arios-Run: {self._run_id}"
-            earlier = None
-            if resumed:
-                remove_dead_locks(self._supervisor, self._root, git_dir)
-                start = then.repositories[""].commit if "" in then.repositories else None
-                earlier = finish_commit(git, start, trailer, dirty, leave)
-            if not changed or not (paths := without_ignored(git, changed)):
-                return earlier
-            if mixed := dirty.intersection(paths):
-                raise AriosError(
-                    f"Nothing was committed: your own uncommitted work is also in {listed(mixed)}; "
-                    "review the changes and commit them by hand."
-                )
-            paths = without_leaks(git, paths, warn)
-            return commit_paths(git, git_dir, scratch, paths, dirty, message, trailer) or earlier
+            commit = RunCommit(self._supervisor, store, self._root, self._run_id, then, self._take(store, then))
+            return commit.make(message, Scope(only, leave, saved), resumed, warn)
 
     @contextmanager
     def _store(self) -> Iterator[Store]:
