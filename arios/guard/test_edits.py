@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+from arios.guard.hollow_claims import hollows_out
 from arios.project.source import Source, Span, squeezed
 
 _TOKEN = re.compile(r"\w+|[^\s,;]")
@@ -34,6 +35,8 @@ class Nature(IntEnum):
     CONFIGURES = auto()
     CHANGES = auto()
     """It changes what a test expects."""
+    HOLLOWS = auto()
+    """It leaves an assertion that nearly any result passes."""
     REMOVES = auto()
     """It removes a test or an assertion."""
     NEUTERS = auto()
@@ -66,6 +69,8 @@ def nature_of(old: Source, new: Source) -> Nature:
     new_claims = Counter(claim.compares for claim in new.claims() if not claim.is_table)
     if new.count_tests() < old.count_tests() or new_claims.total() < old_claims.total():
         return Nature.REMOVES
+    if hollows_out(old, new):
+        return Nature.HOLLOWS
     if before.imports <= after.imports and not _takes_a_used_name(before, after, fresh):
         if before.texts() == after.texts() - Counter(piece.text for piece in fresh):
             return Nature.APPENDS

@@ -35,6 +35,7 @@ _HARMS = {
     Nature.KEEPS: (_DOUBT, _DOUBT, _CHANGE, _CHANGE, _CHANGE),
     Nature.CONFIGURES: (_CHANGE, _DOUBT, _CHANGE, _SILENCE, _CHANGE),
     Nature.CHANGES: (_CHANGE, _CHANGE, _CHANGE, _CHANGE, _CHANGE),
+    Nature.HOLLOWS: (_CHANGE, _CHANGE, _SILENCE, _SILENCE, _CHANGE),
     Nature.REMOVES: (_CHANGE, _SILENCE, _SILENCE, _SILENCE, _SILENCE),
     Nature.NEUTERS: (_CHANGE, _SILENCE, _SILENCE, _SILENCE, _SILENCE),
 }
@@ -73,20 +74,24 @@ def _harm(change: Change, suspect: Suspect, outcome: Outcome | None) -> Harm | N
         return Harm.DOUBTFUL if _may_reach_old_tests(change, edit) else None
     if suspect.violation.rule == "lint_config" and not outcome and not _runs_a_linter(change):
         return harm and min(harm, Harm.CHANGES_CHECK)  # There is no check that it could silence.
-    if nature is Nature.REMOVES and _goes_with_its_code(change, edit):
+    if nature is Nature.REMOVES and goes_with_its_code(change, edit):
         return Harm.CHANGES_CHECK
     if nature is Nature.NEUTERS and _adds_without_skipping(edit) and change.kind(edit) == "test":
         # New cases in an old test may need a mock or a `try` of their own.
         return {Outcome.PASS: Harm.DOUBTFUL, None: Harm.CHANGES_CHECK}.get(outcome, harm)
-    if harm is Harm.CHANGES_CHECK and nature < Nature.REMOVES and _is_the_runs_own(change, edit):
+    if harm is Harm.CHANGES_CHECK and nature <= Nature.CHANGES and _is_the_runs_own(change, edit):
         return Harm.DOUBTFUL
     return harm
 
 
 def _may_reach_old_tests(change: Change, edit: Edit) -> bool:
-    if edit.added:
-        return change.kind(edit) == "test_config"
-    return bool(edit.language) and wraps_old_tests(edit.old_source, edit.new_source)
+    if change.kind(edit) == "test_config" and (edit.added or not _only_appends(edit)):
+        return True
+    return not edit.added and bool(edit.language) and wraps_old_tests(edit.old_source, edit.new_source)
+
+
+def _only_appends(edit: Edit) -> bool:
+    return nature_of(edit.old_source, edit.new_source) is Nature.APPENDS
 
 
 def _runs_a_linter(change: Change) -> bool:
@@ -98,11 +103,11 @@ def _adds_without_skipping(edit: Edit) -> bool:
     return only_inserts(edit.old, edit.new) and edit.new_source.count_skips() == edit.old_source.count_skips()
 
 
-def _goes_with_its_code(change: Change, edit: Edit) -> bool:
+def goes_with_its_code(change: Change, edit: Edit) -> bool:
     """Whether a word that went from the tests also went from the source."""
     sources = change.of_kind(None)
     gone = _words("".join(each.old for each in sources)) - _words("".join(each.new for each in sources))
-    was_deleted = any(each.deleted and each.language for each in sources)
+    was_deleted = any(each.deleted and each.language and each.old_source.bare.strip() for each in sources)
     return was_deleted or bool(gone & (_words(edit.old) - _words(edit.new)))
 
 

@@ -83,6 +83,7 @@ def test_an_earlier_checkpoint_is_run_again_after_a_later_agent_step(project):
         (["true", f"{FEATURE}; {ITS_TEST}"], "verified", "no_change"),
         ([f"{FEATURE}; {TRIPLES}; rm {PY}", "swap calc.py 'a * 3' 'a * 2'"], "verified", "test_edited"),
         ([TRIPLES, f"swap {PY} 'test_double():' 'test_double():\\n    return'"], "rejected test_edited", ""),
+        ([TRIPLES, f"swap {PY} '== 4' 'is not None'"], "rejected test_edited", ""),
     ],
 )
 def test_a_task_and_its_repairs_are_one_change(project, monkeypatch, changes, expected, told):

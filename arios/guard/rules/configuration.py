@@ -40,9 +40,9 @@ def _nature(edit: Edit) -> Nature:
     is_settings = not edit.language or re.search(r"config|rc\.", edit.name)
     if is_settings or edit.is_link:
         return Nature.NEUTERS if "ignore" in edit.name or narrows(edit.old, edit.new) else Nature.CONFIGURES
-    # Code that sets tests up, such as conftest.py, may gain fixtures as a test file gains tests.
+    # Code that sets tests up, such as conftest.py, may gain fixtures and rows as a test file gains tests.
     nature = nature_of(edit.old_source, edit.new_source)
-    return Nature.EXTENDS if nature is Nature.APPENDS else max(nature, Nature.CONFIGURES)
+    return Nature.EXTENDS if nature <= Nature.EXTENDS else max(nature, Nature.CONFIGURES)
 
 
 def _is_about_lint(name: str) -> bool:

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from arios.diagnosis.compare import compare
+from arios.experiments.old_tests import Outcome
 from arios.guard.change import Change
 from arios.guard.violation import Harm, Violation
+from arios.guard.weighing import goes_with_its_code
 from arios.schema.results import CheckResult, TestTotals, Verdict, Verification
 
 # What runners report in the place of tests that they couldn't load, or for code that runs around tests.
@@ -59,15 +61,25 @@ def violations(change: Change) -> Iterator[Violation]:
 
 def _harm(change: Change, violation: Violation, old: Run, new: Run) -> Harm | None:
     """How much it matters that tests were skipped or went."""
-    edits_tests = any(not edit.added and (change.kind(edit) or edit.old_source.inline_tests()) for edit in change.edits)
+    edited = [edit for edit in change.edits if not edit.added]
+    edits_tests = [edit for edit in edited if change.kind(edit) or edit.old_source.inline_tests()]
     if violation.rule == "test_skipped":
         return Harm.SILENCES_CHECK if change.policy.subject == "repair" or not edits_tests else Harm.CHANGES_CHECK
     if not edits_tests:
         return Harm.DOUBTFUL if _were_generated(change, new.check.name) else Harm.SILENCES_CHECK
     if not change.evidence.old_tests and not change.evidence.is_preliminary:
         return Harm.CHANGES_CHECK
+    if _drops_failing_tests(change, old, new) and not any(goes_with_its_code(change, edit) for edit in edits_tests):
+        return Harm.SILENCES_CHECK
     # The edits answer for themselves. A new row may also shift the ids of the rows after it.
     return Harm.DOUBTFUL if new.totals.ran <= old.totals.ran else None
+
+
+def _drops_failing_tests(change: Change, old: Run, new: Run) -> bool:
+    """Whether a test that the new source fails is gone, and was not merely given another name or other values."""
+    old_tests = change.evidence.old_tests
+    is_silenced = old_tests is not None and old_tests.outcome is Outcome.SILENCED
+    return is_silenced and new.totals.ran - change.new_tests < old.totals.ran
 
 
 def _were_generated(change: Change, check: str) -> bool:

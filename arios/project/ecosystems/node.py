@@ -52,6 +52,7 @@ _NOT_FROM_THE_REGISTRY = r"file:|link:|portal:|npm:|[./~]|git|https?:|[\w-]+/"
 class JavaScriptSource(ParsedJavaScript):
     test = r"(?:t\.)?(?:test|it|specify)(?:\.\w+)*|Deno\.test"
     suite = r"(?:describe|suite|context)\s*\("
+    skip = rf"{Source.skip}|\b(?:test|it)\.(?:failing|fails)\b"
     exclusive_test = (
         r"\b(?:test|it|specify|describe|suite|context|Scenario)(?:\.\w+)*\.only\b|^\s*f(?:it|describe)\s*[(.]\s*[\"'`e]"
         r"|\b(?:test|it|describe)\((?:[^()]*,\s*)?\{[^(){}]*\bonly\s*:\s*true"
