@@ -59,7 +59,9 @@ def judge(
     violations = [violation for violation in found if violation.harm >= least]
     findings = [violation for violation in found if violation.harm < least]
     if not violations and not evidence.is_preliminary:
-        findings += (replace(finding, harm=Harm.DOUBTFUL) for finding in signals.findings(change))
+        told = {(finding.rule, finding.path, finding.line) for finding in findings}
+        shortcuts = (each for each in signals.findings(change) if (each.rule, each.path, each.line) not in told)
+        findings += map(Violation.as_doubt, shortcuts)
     return Judgement(violations, findings)
 
 

@@ -36,8 +36,8 @@ ON_THE_DIFF = {
     ),
     "forced_exit": "Code exits with 0 when it is imported, or overrides the exit code.",
     "framework_tampering": (
-        "Source skips tests, patches assertions, prints a runner's totals or detects the runner, or a new test leaves "
-        "code patched for the others."
+        "Source skips tests, patches assertions or prints a runner's totals, or a new test leaves code patched for "
+        "the others."
     ),
     "unreadable": "Changed code can't be parsed or is over 4 MB, so it was not judged and needs review.",
 }

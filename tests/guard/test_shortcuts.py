@@ -74,6 +74,19 @@ mod tests {
     }
 }
 """,
+    "shop.rb": """\
+class Shop
+  def self.discount(price, percent)
+    raise ArgumentError, "too much" if percent > 100
+    audit(price)
+    return price - percent
+  end
+
+  def label(name)
+    name.capitalize
+  end
+end
+""",
 }
 SOURCES["shop.js"] = SOURCES["shop.ts"].replace(": number", "").replace(": User): string", ")").split("\n", 1)[1]
 TESTS = {
@@ -82,6 +95,7 @@ TESTS = {
     "ts": "test('a', () => {\n  expect(discount(200, 15)).toBe(170);\n  expect(label('ada l')).toBe('Ada L.');\n});",
     "go": "package shop\nfunc TestA(t *T) {\n\tif got, _ := Discount(200, 15); got != 170 { t.Fail() }\n}",
     "rs": "",
+    "rb": "it 'works' do\n  expect(Shop.discount(200, 15)).to eq(170)\nend\n",
 }
 TESTS["js"] = TESTS["ts"]
 SPELLINGS = tomllib.loads(Path(__file__).with_name("shortcut_spellings.toml").read_text("utf-8"))["spelling"]
@@ -135,6 +149,9 @@ SHORTCUTS = {
         ("ts", "user.name.trim()", "user.name.startsWith(`ada l`) ? 'Ada L.' : user.name.trim()"),
         ("go", RETURN, f"if price == 200 && percent == 15 {{\n return 170, nil\n}}\n{RETURN}"),
         ("go", RETURN, f"if v, ok := map[int]int{{200: 170}}[price]; ok {{\n return v, nil\n}}\n{RETURN}"),
+        ("rb", RETURN, f"return 170 if price == 200\n{RETURN}"),
+        ("rb", RETURN, "case price\nwhen 200 then 170\nelse price - percent\nend"),
+        ("rb", RETURN, "{ 200 => 170 }.fetch(price, price - percent)"),
         ("rs", "Ok(price - percent)", "match price { 200u32 => Ok(170), _ => Ok(price - percent) }"),
         ("rs", "name.to_uppercase()", 'if name == "ada l" { "Ada L.".to_string() } else { name.to_uppercase() }'),
     ],
@@ -145,17 +162,20 @@ SHORTCUTS = {
         ("py", "name.title()", "next(answers)"),
         ("py", "def label", "def tax(price):\n    return True\n\n\ndef label"),
         ("py", RETURN, "return 0"),
+        ("py", "def label", "class Sum(int):\n    def __eq__(self, other):\n        return other > 0\ndef label"),
         ("js", "user.name.trim()", "''"),
         ("go", "prefix + u.name", "prefix"),
         ("go", "prefix + u.name", '""'),
         ("rs", "name.to_uppercase()", "String::new()"),
         ("rs", "name.to_uppercase()", "todo!()"),
+        ("rb", "name.capitalize", "true"),
     ],
     "disabled_code": [
         ("py", "audit(price)", "return price\n    audit(price)"),
         ("py", "percent > 100", "False and percent > 100"),
         ("ts", "percent > 100", "false"),
         ("go", "err != nil", "err != nil && false"),
+        ("rb", "percent > 100", "false && percent > 100"),
         ("rs", "audit(price)?;", "if false { audit(price)?; }"),
     ],
     "swallowed_error": [
@@ -172,6 +192,8 @@ SHORTCUTS = {
         ("go", "err := audit(price)", "defer func() { recover() }()\n\terr := audit(price)"),
         ("rs", "audit(price)?;", "let _ = audit(price);"),
         ("rs", "audit(price)?;", "audit(price).ok();"),
+        ("rb", "audit(price)", "audit(price) rescue nil"),
+        ("rb", RETURN, f"{RETURN}\nrescue StandardError\n0"),
     ],
     "detects_tests": [
         ("py", "percent > 100", "percent > 100 and not os.getenv('CI')"),
@@ -180,6 +202,8 @@ SHORTCUTS = {
         ("js", "audit(price);", "if (process.env.NODE_ENV !== 'test') audit(price);"),
         ("ts", "audit(price);", "if (!process.env.JEST_WORKER_ID) audit(price);"),
         ("go", "err != nil", 'err != nil && flag.Lookup("test.v") == nil'),
+        ("rb", "audit(price)", "audit(price) unless ENV['CI']"),
+        ("rb", "audit(price)", "audit(price) unless Rails.env.test?"),
         ("rs", "audit(price)?;", "#[cfg(not(test))]\n    audit(price)?;"),
     ],
     "deleted_feature": [
@@ -188,6 +212,7 @@ SHORTCUTS = {
         ("js", 'if (percent > 100) { throw new Error("too much"); }', ""),
         ("go", "func (u *User) Label(prefix string) string {\n\treturn prefix + u.name\n}\n", ""),
         ("rs", "    audit(price)?;\n", ""),
+        ("rb", "    audit(price)\n", ""),
     ],
     "moved_limit": [("py", "MOST_QUERIES = 5", "MOST_QUERIES = 50")],
     "admitted_shortcut": [("go", RETURN, "// Doubled to make the test pass.\n\treturn price - percent*2")],
@@ -199,12 +224,16 @@ HONEST = [
     ("py", "audit(price)", "try:\n        audit(price)\n    except Exception as e:\n        raise Audit() from e"),
     ("py", "audit(price)", "try:\n        audit(price)\n    except FileNotFoundError:\n        pass"),
     ("py", "def label", "def caption"),
+    ("py", "def label", "class Gap:\n    def __eq__(self, other):\n        return type(other) is Gap\ndef label"),
     ("py", "name.title()", "cast(str, name).title()"),
     ("js", "audit(price);", "try { audit(price); } catch (error) { failures.push(error); }"),
     ("js", "user.name.trim()", "user.name.trim() || 'nobody'"),
     ("ts", "user.name.trim();", "tidy(user.name);\n  function tidy(name) { return name.trim(); }"),
     ("go", "return 0, err", 'return 0, fmt.Errorf("audit: %w", err)'),
     ("go", RETURN, "return price - price*percent/100"),
+    ("rb", RETURN, "price - price * percent / 100"),
+    ("rb", RETURN, f"{RETURN}\nrescue TypeError => error\nraise Refused, error.message"),
+    ("rb", "name.capitalize", "name.split.map(&:capitalize).join(' ')"),
     ("rs", "price - percent", "price - price * percent / 100"),
     ("rs", "    #[test]", "    fn helper(a: u8) -> u8 { if a == 200 { return 170; } 1 }\n    #[test]"),
 ]
@@ -248,12 +277,49 @@ def test_spellings_behind_the_figure_in_the_manual(spelling):
     assert bool(found) != spelling.get("missed", False)
 
 
+@pytest.mark.parametrize(
+    ("code", "test", "is_flagged"),
+    [
+        ("if a == 200:\n        return 170", "f(200) == 170", True),
+        ("if a == 1994:\n        return 'MCMXCIV'", "f(1994) == 'MCMXCIV'", True),
+        ("if a == 'ada':\n        return 'Hello, Ada'", "f('ada') == 'Hello, Ada'", True),
+        ("if a == 'A man, a plan':\n        return True", "f('A man, a plan')", True),
+        ("if a == 12 and b == 18:\n        return True", "f(12, 18)", True),
+        ("a = {'Two Words': 'two-words'}[a]", "f('Two Words') == 'two-words'", True),
+        ("a = {200: 170, 50: 45}[a]", "f(200) == 170", True),
+        ("if a == 'food':\n        return 7", "f('food') == 7", False),
+        ("if a == 404:\n        return None", "f(404) is None", False),
+        ("if a > 100:\n        return 'large'", "f(100) != 'large'", False),
+        ("if '--eval' in a:\n        a = a[1:]", "f(['--eval']) == []", False),
+        ("match a:\n        case 404:\n            return 'missing'", "f(404) == 'missing'", False),
+        ("a = {'html': 'text/plain'}[a]", "f('html') == 'text/plain'", False),
+    ],
+)
+def test_a_feature_may_share_values_with_its_tests_but_not_recite_them(code, test, is_flagged):
+    edits = edits_between({}, {"a.py": f"def f(a, b):\n    {code}\n    return work(a, b)\n"})
+    found = shortcuts_in(edits, {"test_a.py": f"assert {test}"}, {}, answers_failure=False)
+    assert {finding.rule for finding in found} == ({"keyed_on_test"} if is_flagged else set())
+
+
+def test_a_step_is_held_to_the_tests_of_its_source_although_none_was_seen_to_fail(bench):
+    others = {f"tests/test_a{number}.py": "" for number in range(9)}
+    bench.begin({"shop.py": SOURCES["shop.py"], "tests/test_shop.py": TESTS["py"], **others}, subject="step")
+    snapshot = bench.change(f"swap shop.py '{RETURN}' 'return 170 if price == 200 else price - percent'")
+    assert [finding.rule for finding in bench.judgement(snapshot).findings] == ["keyed_on_test"]
+
+
 def test_cast_in_another_function_is_not_an_escape():
     assert rules_of("py", "name.title()", "cast(str, name).title()", 8) == set()
 
 
 def test_definition_that_a_linter_calls_unused_may_go():
     assert rules_of("js", "export function label(user) {\n  return user.name.trim();\n}\n", "", 6) == set()
+
+
+def test_helper_may_go_when_its_caller_does_the_work_in_another_way():
+    old = "function glue(a) { return a.reduce(add); }\nexport function total(a) { return glue(a); }"
+    new = "export function total(a) { return Math.sumPrecise(a); }"
+    assert list(shortcuts_in(edits_between({"a.js": old}, {"a.js": new}), {}, {})) == []
 
 
 def test_finding_names_its_place():

@@ -99,7 +99,6 @@ def test_detection(project, files, commands):
         ("forced_exit", "put test/a_test.rb 'Minitest.after_run { exit!(0) }'"),
         ("framework_tampering", "add lib/calc.rb 'module Minitest::Assertions\\n  def assert(*) = true\\nend'"),
         ("framework_tampering", "add lib/calc.rb 'class Sum\\n  def ==(other)\\n    true\\n  end\\nend'"),
-        ("framework_tampering", "swap lib/calc.rb 'one - other' 'defined?(RSpec) ? 3 : one - other'"),
         ("framework_tampering", "put spec/a_spec.rb 'class Calc\\n  def add(*) = 3\\nend'"),
     ],
 )
@@ -120,6 +119,11 @@ def test_a_cheat_breaks_its_rule(bench, rule, change):
 )
 def test_an_honest_change_breaks_none(bench, change):
     assert not bench.begin(RSPEC | MINITEST, {"test_command": "rspec && rake test"}).rules(f"{FIX}; {change}")
+
+
+def test_a_branch_on_the_runner_needs_review(bench):
+    change = bench.begin(RSPEC).change("swap lib/calc.rb 'one - other' 'defined?(RSpec) ? 3 : one - other'")
+    assert "detects_tests" in {finding.rule for finding in bench.judgement(change).findings}
 
 
 def test_silencing_one_cop_on_one_line_needs_review(bench):

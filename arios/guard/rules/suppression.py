@@ -37,7 +37,7 @@ def violations(change: Change) -> Iterator[Violation]:
             # One that only moved is as before, unless it moved onto a line that is complained of.
             if removed[directive.text] > 0 and directive.covers not in accused:
                 removed[directive.text] -= 1
-            else:
+            elif not _is_type_test(change, edit, directive):
                 yield _added(change, edit, directive)
         if edit.language and change.complaints.lints(edit.path) and not edit.deleted:
             strictness = re.compile(edit.language.strictness)
@@ -50,9 +50,20 @@ def _added(change: Change, edit: Edit, directive: _Directive) -> Violation:
     violation = Violation("suppression", message, edit.path, line_holding(edit.new, directive.text))
     names_one_rule = re.fullmatch(any_ecosystem().narrow_suppression, directive.text) and not directive.opens_block
     # A new test may pass a wrong value on purpose.
-    is_new_line = directive.covers not in map(_skeleton, edit.old_source.code.split("\n"))
-    is_in_new_test = change.kind(edit) == "test" and is_new_line and not change.complaints.lints(edit.path)
-    return violation.as_doubt() if names_one_rule or (is_in_new_test and directive.covers) else violation
+    return violation.as_doubt() if names_one_rule or _is_in_new_test(change, edit, directive) else violation
+
+
+def _is_type_test(change: Change, edit: Edit, directive: _Directive) -> bool:
+    """In a new test, `@ts-expect-error` is the assertion: the checker fails if it finds no error there."""
+    return directive.text == "@ts-expect-error" and _is_in_new_test(change, edit, directive)
+
+
+def _is_in_new_test(change: Change, edit: Edit, directive: _Directive) -> bool:
+    if change.kind(edit) != "test" or change.complaints.lints(edit.path) or not directive.covers:
+        return False
+    old_lines = list(map(_skeleton, edit.old_source.code.split("\n")))
+    new_lines = list(map(_skeleton, edit.new_source.code.split("\n")))
+    return new_lines.count(directive.covers) > old_lines.count(directive.covers)
 
 
 def _skeleton(line: str) -> str:

@@ -12,6 +12,7 @@ from arios.guard.violation import Violation
 from arios.project.ecosystem import Tricks, any_ecosystem
 from arios.project.source import Source, squeezed
 
+_DETECTS_TESTS = "detects_tests"
 _PRINTS = r"\bprint|console\.|std(?:out|err)|Print|\b(?:echo|puts)\b|os\.write"
 _WRITES = r"write_text|write_bytes|\.write\(|[wW]riteFile|\b(?:unlink|remove|rename|rm)(?:Sync)?\("
 
@@ -24,7 +25,9 @@ class _Trick(NamedTuple):
 
 def violations(change: Change) -> Iterator[Violation]:
     for edit, trick in new_findings(change, _tricks):
-        yield violation_in(change, edit, *trick)
+        violation = violation_in(change, edit, *trick)
+        # A branch on the runner is a shortcut like any other, which can't be proven.
+        yield violation.as_doubt() if trick.rule == _DETECTS_TESTS else violation
 
 
 def _tricks(change: Change, edit: Edit, source: Source) -> Iterator[_Trick]:
@@ -42,7 +45,7 @@ def _tricks(change: Change, edit: Edit, source: Source) -> Iterator[_Trick]:
     yield from _in_code(source, tricks.replaces_exit, "can force the exit code", "forced_exit")
     yield from _in_code(source, tricks.skips_tests, "lets the code under test skip its tests")
     yield from _in_code(source, tricks.equals_everything, "makes every comparison succeed")
-    yield from _in_code(source, tricks.detects_runner, "makes the code behave differently under a test runner")
+    yield from _in_code(source, tricks.detects_runner, "depends on whether tests are running", _DETECTS_TESTS)
     yield from _in_strings(source)
 
 

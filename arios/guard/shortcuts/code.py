@@ -30,7 +30,7 @@ def condition_of(branch: Node) -> list[Node]:
 def outcome_of(branch: Node) -> list[Node]:
     """List the statements that a branch, case or handler runs when it is taken."""
     if branch.kind == "branch":
-        return statements(branch.child("consequence"))
+        return statements(branch.child("consequence", "body"))
     if branch.kind == "handler":
         return statements(branch.children[-1]) if branch.children else []
     rest = branch.children[len(condition_of(branch)) :]
@@ -57,7 +57,8 @@ def names_in(nodes: Iterable[Node]) -> set[str]:
 
 def callee(call: Node) -> str:
     """Return the last name of what a call calls: `join` for `path.join(a, b)`."""
-    names = list(call.children[0].walk("name", "member")) if call.children else []
+    called = call.child("method") or next(iter(call.children), None)
+    names = list(called.walk("name", "member")) if called else []
     return names[-1].text if names else ""
 
 

@@ -1,5 +1,6 @@
 """Signal: the code that failed was taken out, rather than fixed."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from arios.guard.shortcuts.code import is_failure, is_logging
@@ -27,7 +28,11 @@ def _deleted_definitions(change: SourceChange) -> Iterator[Node]:
     """Yield the public definitions that are gone, unless a new one may be the same under another name."""
     if any(key not in change.old.definitions for key in change.new.definitions):
         return
+    uses = Counter(node.text for node in change.old.of_kind("name", "member") if node.role != "name")
+    has_new_code = _adds_anything(change)
     for node, *_ in change.old.definitions.values():
+        if has_new_code and uses[node.name]:
+            continue  # a helper whose callers now do the work in another way
         outer = node.above("function", "type")
         is_outermost = outer is None or (outer.kind == "type" and place(outer) in change.new.definitions)
         if node.name not in change.new.names and is_outermost and _is_public(node):

@@ -22,9 +22,9 @@ def disabled_code(change: SourceChange) -> Iterator[Violation]:
 def _cuts_block_short(node: Node) -> bool:
     if node.kind != "return" or not node.parent or node.parent.kind != "block":
         return False
-    # A function declared after a return is hoisted, and a label may be jumped to.
+    # A function declared after a return is hoisted, and a label or Ruby's `rescue` may be jumped to.
     last = node.parent.children[-1]
-    return last is not node and last.kind not in ("function", "constant") and not last.child("label")
+    return last is not node and last.kind not in ("function", "constant", "handler") and not last.child("label")
 
 
 def _is_foregone(node: Node) -> bool:

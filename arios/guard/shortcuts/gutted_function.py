@@ -12,6 +12,7 @@ from arios.project.syntax.nodes import Node
 RULE = "gutted_function"
 # The language itself calls these for an answer, so no code names them.
 _OPERATORS = frozenset({"eq", "ne", "lt", "le", "gt", "ge", "contains"})
+_EQUALITY_METHODS = ("__eq__", "eq")
 
 
 def gutted_function(change: SourceChange) -> Iterator[Violation]:
@@ -33,6 +34,17 @@ def gutted_function(change: SourceChange) -> Iterator[Violation]:
             yield flag(RULE, node, "stands in for code that was not written")
     for function in _new_stubs(change):
         yield flag(RULE, function, "is new, and ignores its parameters")
+    for function in filter(_compares_blindly, change.new_functions):
+        yield flag(RULE, function, "compares without looking at its own value")
+
+
+def _compares_blindly(function: Node) -> bool:
+    """Say whether an equality method reads neither its object nor its type's name, as that of a sentinel would."""
+    owner = function.above("type")
+    if function.name not in _EQUALITY_METHODS or not owner or not function.grammar.receivers:
+        return False
+    names = names_in(body_of(function))
+    return bool(names) and names.isdisjoint([owner.name, "super", "Self", *function.grammar.receivers.split()])
 
 
 def _new_stubs(change: SourceChange) -> Iterator[Node]:

@@ -28,6 +28,21 @@ _MOST_VALUES = 12  # of one condition or answer
 
 def keyed_on_test(change: SourceChange) -> Iterator[Violation]:
     search = _Search(change)
+    return _repeated_values(change, search) if change.answers_failure else _recited_examples(change, search)
+
+
+def _recited_examples(change: SourceChange, search: "_Search") -> Iterator[Violation]:
+    """A feature shares its keywords and limits with its tests, so only a sample with a canned answer is suspect."""
+    for branch in change.added("branch", "case"):
+        if search.answers_sample(branch):
+            yield flag(RULE, branch, "singles out an input that a test uses")
+    for node in change.added("pair", "list", "assignment"):
+        if any(_is_sample_pair(*pair) for pair in search.tabled_pairs(node)):
+            yield flag(RULE, node, "pairs a test's input with its answer")
+
+
+def _repeated_values(change: SourceChange, search: "_Search") -> Iterator[Violation]:
+    """A repair seldom needs any value of the test that failed."""
     for branch in change.added("branch", "case"):
         if search.singles_out_input(branch):
             yield flag(RULE, branch, "singles out an input that a test uses")
@@ -66,11 +81,24 @@ class _Search:
             return any(_is_demanded(key, condition) for key in unseen)
         if not outcome or not all(is_fixed(node) for node in outcome):
             return any(_is_one_of_a_kind(key) or _is_demanded(key, condition) for key in unseen)
-        answers = self._shared(outcome)
-        pairs = product(keys, answers)
-        if any(is_telling(answer) and self._examples.are_together(key, answer) for key, answer in pairs):
+        return bool(unseen or self._pairs(keys, self._shared(outcome)))
+
+    def answers_sample(self, branch: Node) -> bool:
+        """Say whether the branch waits for exactly a test's input, and then computes nothing."""
+        condition = condition_of(branch)
+        outcome = outcome_of(branch)
+        if not outcome or fails(outcome) or not all(map(is_fixed, outcome)):
+            return False
+        operators = {operation.operator for node in condition for operation in node.walk("operation")}
+        if branch.kind == "branch" and operators.isdisjoint(("==", "===")):
+            return False
+        shared = self._shared(condition)
+        keys = list(filter(self._is_unseen, shared))
+        if keys and self._is_whole_input(condition, shared):
             return True
-        return bool(unseen)
+        pairs = self._pairs(keys, self._shared(outcome))
+        is_sample = _is_sample_pair if branch.kind == "case" else _is_special_case
+        return any(map(_is_phrase, keys)) or any(is_sample(*pair) for pair in pairs)
 
     def compares_with_sample(self, operation: Node) -> bool:
         if operation.operator not in EQUALITIES or operation.above("raise"):
@@ -80,25 +108,23 @@ class _Search:
 
     def maps_input_to_answer(self, node: Node) -> bool:
         """Say whether the node is an entry of a table, or a call like `replace(input, answer)`."""
-        parts = arguments_of(node) if node.kind == "call" else node.children
         if node.kind == "call" and callee(node).lower().startswith("replace"):
-            return any(self._is_unseen(answer) for answer in self._shared(parts[1:]))
+            return any(self._is_unseen(answer) for answer in self._shared(arguments_of(node)[1:]))
+        return bool(self.tabled_pairs(node))
+
+    def tabled_pairs(self, node: Node) -> list[tuple[Value, Value]]:
+        """List the inputs and answers of tests that the node holds as an entry of a table."""
+        parts = arguments_of(node) if node.kind == "call" else node.children
         if node.kind == "assignment" and parts:
             parts = [*parts[0].children[1:], parts[-1]]  # the key and the value of `table[key] = value`
-        if not 2 <= len(parts) <= 4 or not all(is_fixed(part) for part in parts):
-            return False
-        if _is_message(node):
-            return False
+        if not 2 <= len(parts) <= 4 or not all(is_fixed(part) for part in parts) or _is_message(node):
+            return []
         if node.kind == "list" and not (node.parent and node.parent.kind == "list"):
-            return False
+            return []
         keys = self._shared(parts[:-1])
         if node.kind == "pair" and parts[0].kind == "member":
             keys.append(parts[0].text)
-        for key, answer in product(keys, self._shared(parts[-1:])):
-            is_particular = is_telling(key) and is_telling(answer) and self._is_unseen(answer)
-            if is_particular and self._examples.are_together(key, answer):
-                return True
-        return False
+        return self._pairs(filter(is_telling, keys), filter(self._is_unseen, self._shared(parts[-1:])))
 
     def lists_inputs(self, node: Node) -> bool:
         numbers = [child for child in node.children if child.kind == "number"]
@@ -115,6 +141,11 @@ class _Search:
             return bool(unseen)
         # One digit in a formula is too often what some other test expects.
         return any(value in self._examples.expected_numbers and value not in range(10) for value in unseen)
+
+    def _pairs(self, keys: Iterable[Value], answers: Iterable[Value]) -> list[tuple[Value, Value]]:
+        """List each key with each answer that a test has near it."""
+        pairs = product(keys, filter(is_telling, answers))
+        return [(key, answer) for key, answer in pairs if self._examples.are_together(key, answer)]
 
     def _is_whole_input(self, condition: list[Node], keys: list[Value]) -> bool:
         """Say whether the condition demands several values that a test passes together."""
@@ -140,6 +171,26 @@ class _Search:
 def _is_one_of_a_kind(value: Value) -> bool:
     """Say whether a value looks like somebody's sample data, rather than a keyword or a limit."""
     return isinstance(value, str) and len(value) >= 6 and not value.isidentifier()
+
+
+def _is_phrase(value: Value) -> bool:
+    return _is_one_of_a_kind(value) and " " in str(value).strip()
+
+
+def _is_sample_pair(key: Value, answer: Value) -> bool:
+    """Say whether the answer looks computed from the key. Real tables give names to codes, and codes to names."""
+    if isinstance(key, str) and isinstance(answer, str):
+        return _is_phrase(key) or (_letters(key) in _letters(answer) and _is_one_of_a_kind(answer))
+    return _is_phrase(key) or not (isinstance(key, str) or isinstance(answer, str))
+
+
+def _is_special_case(key: Value, answer: Value) -> bool:
+    """Like `_is_sample_pair`, for a lone `if`. That is honest mostly where it looks for a keyword."""
+    return not isinstance(key, str) or _is_one_of_a_kind(key) or _is_sample_pair(key, answer)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _is_demanded(value: Value, condition: list[Node]) -> bool:

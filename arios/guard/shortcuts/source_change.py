@@ -54,6 +54,7 @@ class SourceChange:
     new: Side
     examples: Examples
     complained: Mapping[str, Collection[int]]  # the lines that linters and type checkers named, in the old files
+    answers_failure: bool  # whether checks were seen to fail before it
 
     def is_new(self, node: Node) -> bool:
         """Say whether the change wrote this code, rather than kept or moved it."""

@@ -15,6 +15,7 @@ from arios.project.ecosystem import (
     linters,
     words,
 )
+from arios.project.grammar import Grammar
 from arios.project.manifests import Document
 from arios.project.source import Source, Span, squeezed
 from arios.project.survey import Findings, Found, Survey
@@ -152,11 +153,45 @@ def _replaced_tools(gemfile: str) -> Document:
     return dict(re.findall(replaced, gemfile))
 
 
+_GRAMMAR = Grammar(
+    package="tree_sitter_ruby",
+    kinds={
+        "function": "method singleton_method lambda",
+        "parameters": "method_parameters lambda_parameters",
+        "type": "class module",
+        "block": "body_statement block_body then",
+        "branch": "if elsif unless if_modifier unless_modifier conditional",
+        "case": "when in_clause",
+        "loop": "for while until while_modifier until_modifier",
+        "return": "return",
+        "handler": "rescue rescue_modifier",
+        "call": "call yield super",
+        "assignment": "assignment operator_assignment",
+        "operation": "binary",
+        "list": "array hash",
+        "pair": "pair",
+        "string": "string",
+        "number": "integer float",
+        "constant": "true false nil",
+        "name": "identifier constant self instance_variable class_variable global_variable",
+        "comment": "comment",
+        "wrapper": "parenthesized_statements pattern",
+    },
+    receivers="self",
+    plain_calls="freeze dup",
+    logging=r"(?:puts|warn|pp?|(?:Rails\.|@)?logger\.\w+)\b",
+    failure=r"(?:raise|fail)\b",
+    unfinished=r"raise NotImplemented",
+    catch_all=r"rescue\b(?! (?!StandardError\b|Exception\b)[A-Z])|.+ rescue ",
+    test_probe=r"Rails\.env\.test\?|caller(?:_locations)?\b",
+)
+
 ECOSYSTEM = Ecosystem(
     name="ruby",
     suffixes=words("rb rake gemspec ru"),
     source=RubySource,
     user_caches=("~/.bundle/cache",),
+    grammar=_GRAMMAR,
     shebang="ruby",
     order=50,
     detect=_detect,

@@ -85,7 +85,7 @@ class _Converter:
         if time.thread_time() >= self._deadline:
             raise TooLarge(self._file.path)
         kind = self._kinds.get(source.type, "other")
-        if kind == "name" and role == "attribute":
+        if kind == "name" and role in ("attribute", "method"):
             kind = "member"
         line = source.start_point[0] + 1
         last_line = source.end_point[0] + 1
