@@ -30,7 +30,7 @@ def load_checked_plan(path: str | Path, project: Path, checks: Sequence[Check]) 
     if is_plan_md(file):
         from arios.importers.planmd.importer import import_plan_md
 
-        return _check_imported(import_plan_md(path, project), valid_unicode(str(path)), checks)
+        return _check_by_step(import_plan_md(path, project), valid_unicode(str(path)), checks)
     return plan_from_document(open_document(file, valid_unicode(str(path))), valid_unicode(file.stem), checks)
 
 
@@ -41,7 +41,7 @@ def plan_from_data(data: object, source: str) -> Plan:
 
 def check_plan(plan: Plan, checks: Sequence[Check] = ()) -> Plan:
     """Check a plan that was built in Python: refuse bad ids, jumps and sizes, and add warnings."""
-    return _check_imported(plan, f"plan `{plan.name}`", checks)
+    return _check_by_step(plan, f"plan `{plan.name}`", checks)
 
 
 def is_plan_md(path: Path) -> bool:
@@ -54,7 +54,10 @@ def plan_from_document(document: Document, name: str = "plan", checks: Sequence[
     if isinstance(data, dict) and _is_workflow(data):
         from arios.importers.workflow import import_workflow
 
-        return _check_imported(import_workflow(document, name), document.source, checks)
+        workflow = import_workflow(document, name)
+        check_step_count(sum(len(phase.steps) for phase in workflow.plan.phases), document.problem)
+        document.refuse(map(workflow.as_written, _problems(workflow.plan, checks)))
+        return with_warnings(workflow.plan)
     if isinstance(data, dict) and is_step_list(data):
         document = as_native(document, data)
     for step in _written_steps(document.data):
@@ -102,8 +105,8 @@ def _is_workflow(data: dict[str, object]) -> bool:
     return isinstance(data.get("agents"), list) and "phases" not in data
 
 
-def _check_imported(plan: Plan, source: str, checks: Sequence[Check]) -> Plan:
-    """Check a plan whose steps are not where a file has them, so that problems name the step instead of a line."""
+def _check_by_step(plan: Plan, source: str, checks: Sequence[Check]) -> Plan:
+    """Check a plan whose steps have no keys in any file, so that a problem names its step."""
     check_step_count(sum(len(phase.steps) for phase in plan.phases), lambda _, message: located(source, message))
     refuse(_by_step(plan, source, problem) for problem in _problems(plan, checks))
     return with_warnings(plan)

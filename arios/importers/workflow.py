@@ -1,11 +1,13 @@
 """Imports workflow YAML whose `agents` is a list, as agenticom writes it."""
 
 import re
-from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
 
 from arios.importers.workflow_format import Foreign, Role, Workflow, WorkflowStep
 from arios.loading.documents import Document
-from arios.loading.problems import MOST_PROBLEMS, KeyPath, refuse, shorten, suggestion
+from arios.loading.problems import MOST_PROBLEMS, KeyPath, Problem, shorten, suggestion
 from arios.loading.references import DEFAULT_AGENT
 from arios.loading.templates import KnownNames, TemplateError, escape, identifier, template_names
 from arios.loading.validation import validate_document
@@ -23,8 +25,24 @@ _PYTHON_TESTS = ["**/test_*.py", "**/*_test.py"]
 _OUTPUT = re.compile(r"""\bstep_outputs(?:\.([\w-]++)(?!\()|\[["']([^"']*+)["']\])""")
 
 
-def import_workflow(document: Document, name: str) -> Plan:
-    return _Importer(document, validate_document(Workflow, document)).plan(name)
+@dataclass(frozen=True)
+class ImportedWorkflow:
+    plan: Plan
+    origins: dict[KeyPath, KeyPath]
+    """For each agent, variable, step and checkpoint of the plan, the keys at which the workflow has it."""
+
+    def as_written(self, problem: Problem) -> Problem:
+        """Point a problem of the plan at its place in the workflow's file."""
+        path = problem.path or ()
+        for length in range(len(path), 0, -1):
+            if origin := self.origins.get(path[:length]):
+                return Problem((*origin, *path[length:]), problem.message)
+        return problem
+
+
+def import_workflow(document: Document, name: str) -> ImportedWorkflow:
+    importer = _Importer(document, validate_document(Workflow, document))
+    return ImportedWorkflow(importer.plan(name), importer.origins)
 
 
 class _Importer:
@@ -37,25 +55,15 @@ class _Importer:
         self._agents: dict[str, AgentConfig] = {}
         self._variables: dict[str, str] = {}
         self._warnings: list[str] = []
+        self.origins: dict[KeyPath, KeyPath] = {}
 
     def plan(self, name: str) -> Plan:
         workflow = self._workflow
-        refuse(self._role_problems())
+        self._document.refuse(islice(self._role_problems(), MOST_PROBLEMS + 1))
         self._warn_of_keys(workflow, ())
         for number, role in enumerate(workflow.agents):
-            self._warn_of_keys(role, ("agents", number))
-            self._agents[_agent_name(role.id)] = AgentConfig(prompt=self._preamble(role, ("agents", number, "prompt")))
-        phases: list[Phase] = []
-        steps: list[Step] = []
-        for number, step in enumerate(workflow.steps):
-            steps += self._steps(_with_previous_output(step, workflow.steps[number - 1 : number]), ("steps", number))
-            checkpoint = self._checkpoint(step, ("steps", number))
-            if checkpoint or number == len(workflow.steps) - 1:
-                needs = _PYTHON_TESTS if _PYTEST.fullmatch((step.execute or "").strip()) else []
-                phases.append(
-                    Phase(id=f"phase-{len(phases) + 1}", steps=steps, checkpoint=[*checkpoint], verify_if_exists=needs)
-                )
-                steps = []
+            self._add_role(role, ("agents", number))
+        phases = self._phases()
         return Plan.model_validate(
             {
                 "name": workflow.id or workflow.name or name,
@@ -68,24 +76,44 @@ class _Importer:
             | ({"budget": {"max_time": workflow.timeout}} if workflow.timeout else {})
         )
 
-    def _role_problems(self) -> list[str]:
-        counts = Counter(role.id for role in self._workflow.agents)
-        problems = [
-            self._document.problem(("agents",), f"duplicate agent id `{shorten(name)}`; give each its own")
-            for name, count in counts.items()
-            if count > 1
-        ]
+    def _role_problems(self) -> Iterator[Problem]:
+        seen = set()
+        for number, role in enumerate(self._workflow.agents):
+            if role.id in seen:
+                yield Problem(("agents", number, "id"), f"duplicate agent id `{shorten(role.id)}`; give each its own")
+            seen.add(role.id)
         for number, step in enumerate(self._workflow.steps):
-            if step.agent not in self._roles and len(problems) <= MOST_PROBLEMS:
+            if step.agent not in self._roles:
                 remedy = suggestion(step.agent, self._roles, "add it to `agents`")
-                message = f"unknown agent `{shorten(step.agent)}`; {remedy}"
-                problems.append(self._document.problem(("steps", number, "agent"), message))
-        return problems
+                yield Problem(("steps", number, "agent"), f"unknown agent `{shorten(step.agent)}`; {remedy}")
 
-    def _preamble(self, role: Role, path: KeyPath) -> str | None:
+    def _add_role(self, role: Role, path: KeyPath) -> None:
+        self._warn_of_keys(role, path)
         title = role.role or role.name
-        parts = [escape(f"Your role: {title}") if title else "", self._template(role.prompt or "", path)]
-        return "\n\n".join(filter(None, parts)) or None
+        introduction = escape(f"Your role: {title}") if title else ""
+        prompt = self._template(role.prompt or "", (*path, "prompt"))
+        name = _agent_name(role.id)
+        self._agents[name] = AgentConfig(prompt="\n\n".join(filter(None, [introduction, prompt])) or None)
+        self.origins["agents", name] = path
+
+    def _phases(self) -> list[Phase]:
+        """A phase ends at each step that has `execute`, and at the last step."""
+        written = self._workflow.steps
+        phases: list[Phase] = []
+        steps: list[Step] = []
+        for number, step in enumerate(written):
+            path = ("steps", number)
+            for imported in self._steps(_with_previous_output(step, written[number - 1] if number else None), path):
+                self.origins["phases", len(phases), "steps", len(steps)] = path
+                steps.append(imported)
+            checkpoint = self._checkpoint(step, path)
+            if checkpoint or step is written[-1]:
+                self.origins["phases", len(phases), "checkpoint"] = (*path, "execute")
+                needs = _PYTHON_TESTS if _PYTEST.fullmatch((step.execute or "").strip()) else []
+                name = f"phase-{len(phases) + 1}"
+                phases.append(Phase(id=name, steps=steps, checkpoint=[*checkpoint], verify_if_exists=needs))
+                steps = []
+        return phases
 
     def _steps(self, step: WorkflowStep, path: KeyPath) -> list[Step]:
         self._warn_of_keys(step, path)
@@ -171,6 +199,7 @@ class _Importer:
             names = template_names(text)
         for name in [*(name for name in names.bare if name not in self._known), *names.variables]:
             self._variables[name] = ""
+            self.origins.setdefault(("vars", name), path)
             self._warn(path, f"arios can't supply `{shorten(name)}`, so it is empty unless given with --var")
         missing = {name for name in names.outputs if identifier(name) not in self._step_ids}
         for name in sorted(missing):
@@ -186,8 +215,8 @@ class _Importer:
         self._warnings.append(self._document.problem(path, message))
 
 
-def _with_previous_output(step: WorkflowStep, previous: list[WorkflowStep]) -> WorkflowStep:
-    output = "".join(f"{{{{step_outputs.{identifier(each.id)}}}}}" for each in previous)
+def _with_previous_output(step: WorkflowStep, previous: WorkflowStep | None) -> WorkflowStep:
+    output = f"{{{{step_outputs.{identifier(previous.id)}}}}}" if previous else ""
     return step.model_copy(update={"input": _PREVIOUS_OUTPUT.sub(output, step.input)})
 
 

@@ -141,10 +141,22 @@ def test_a_folder_of_phases_runs_them_in_numeric_order(project):
     assert [part.id for part in load_plan(".planning", project.path).parts] == ["2-a-01", "2.1-b-01", "10-c-01"]
 
 
+def test_warnings_and_errors_name_their_lines(project):
+    header = "\n---\nwave: soon\nuserSetup:\n  - a key\ndepends_on: [7]\ntags: [a\n  : ]]\n"
+    body = f"---\n\n{task()}\n<task type='auto'>\n<name>Open</name>\n"
+    text = header + body
+    warnings = load_plan(project.write("PLAN.md", text), project.path).warnings
+    lines = [text.split("\n")[int(warning.split(":")[1]) - 1] for warning in warnings]
+    assert lines == ["tags: [a", "userSetup:", "wave: soon", "<task type='auto'>", "depends_on: [7]"]
+    for addition in ("wave: 2\n", f"deep: {'[' * 200}\n"):
+        with pytest.raises(InvalidInput, match=r"PLAN\.md:9: "):
+            load_plan(project.write("PLAN.md", header + addition + body), project.path)
+
+
 def test_a_cycle_is_named(project):
     for plan, need in ("12", "23", "31"):
         write(project, f"p/01-0{plan}-PLAN.md", f"depends_on: [01-0{need}]")
-    with pytest.raises(InvalidInput, match="01-01 -> 01-02 -> 01-03 -> 01-01"):
+    with pytest.raises(InvalidInput, match=r"01-01-PLAN.md:2: .* 01-01 -> 01-02 -> 01-03 -> 01-01"):
         load_plan("p", project.path)
 
 

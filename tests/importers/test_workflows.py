@@ -67,12 +67,15 @@ def test_previous_output_is_that_of_the_step_before(project):
     [
         ("id: alert, agent: claude", "id: alert, agent: cluade", r"steps\[2\].agent: unknown agent `cluade`"),
         ("retry: 2", "retry: often", r"ship.yaml:12: steps\[0\].retry"),
-        ("to_step: write-code", "to_step: alert", "would skip work"),
+        ("to_step: write-code", "to_step: alert", r"ship.yaml:20: steps\[1\].on_failure.to_step: .* would skip work"),
+        ("id: alert", "id: review", r"ship.yaml:21: steps\[2\].id: duplicate step id"),
+        ("tools: [web]}", "}\n  - {id: claude}", r"ship.yaml:7: agents\[1\].id: duplicate agent id"),
+        ("loop_back, to_step: write-code", "escalate, escalate_to: boss", r"ship.yaml:20: .* unknown agent `boss`"),
     ],
 )
 def test_a_broken_workflow_is_refused(project, old, new, message):
     with pytest.raises(InvalidInput, match=message):
-        load_plan(project.write("ship.yaml", WORKFLOW.replace(old, new)))
+        prepare_plan(project.write("ship.yaml", WORKFLOW.replace(old, new)), project.path)
 
 
 @pytest.mark.long

@@ -1,7 +1,8 @@
 """A plan's front matter. Models write it, so it is often almost YAML."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from arios.loading.limits import TOO_DEEP, TOO_MANY
 from arios.loading.problems import DocumentError, shorten
@@ -18,19 +19,23 @@ class FrontMatter:
     """Every scalar is text as typed: `010` and `10.10` are ids."""
 
     values: dict[str, object] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    lines: dict[str, int] = field(default_factory=dict)
+    """The line of each key in the file."""
+    unreadable: list[str] = field(default_factory=list)
+    """The keys whose values are not valid YAML."""
 
 
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
-    text = text.lstrip()
-    opening = _RULE.match(text)
-    closing = _RULE.search(text, opening.end()) if opening else None
+    """Return the front matter, and the end of the text that follows it."""
+    body = text.lstrip()
+    opening = _RULE.match(body)
+    closing = _RULE.search(body, opening.end()) if opening else None
     if not opening or not closing:
-        return FrontMatter(), text
-    header = text[opening.end() : closing.start()]
+        return FrontMatter(), body
+    header = body[opening.end() : closing.start()]
     if not _TOP_KEY.search(header) or "\n<task" in header:
-        return FrontMatter(), text
-    return _read(header), text[closing.end() :]
+        return FrontMatter(), body
+    return _read(header, first_line=1 + text.count("\n", 0, len(text) - len(body))), body[closing.end() :]
 
 
 def texts(value: object) -> list[str]:
@@ -60,32 +65,41 @@ def _text(value: object) -> str:
     return ", ".join(map(_text, value)) if isinstance(value, list) else str(value or "")
 
 
-def _read(header: str) -> FrontMatter:
-    whole = _parsed(header)
+def _read(header: str, first_line: int) -> FrontMatter:
+    entries = list(_entries(header, first_line))
+    matter = FrontMatter(lines={key: line for key, line, _ in entries})
+    whole = _parsed(header, first_line)
     if isinstance(whole, dict):
-        return FrontMatter(whole)
-    matter = FrontMatter()
-    for entry in _TOP_KEY.split(header)[1:]:
-        key = entry.partition(":")[0]
-        value = _parsed(entry) or _parsed("\n".join(map(_repaired, entry.expandtabs(2).split("\n"))))
+        return replace(matter, values=whole)
+    for key, line, entry in entries:
+        value = _parsed(entry, line) or _parsed("\n".join(map(_repaired, entry.expandtabs(2).split("\n"))), line)
         if not isinstance(value, dict) or key not in value:
-            matter.warnings.append(f"`{shorten(key)}` in the front matter is not valid YAML, and is ignored")
+            matter.unreadable.append(key)
             if key == "must_haves":
                 # As plain text, they still reach the agent and the list of what is unverified.
                 matter.values.setdefault(key, entry)
         elif matter.values.setdefault(key, value[key]) != value[key]:
-            raise DocumentError(f"duplicate key `{shorten(key)}` in the front matter; keep one of the two")
+            raise DocumentError(f"duplicate key `{shorten(key)}` in the front matter; keep one of the two", line)
     return matter
 
 
-def _parsed(text: str) -> object:
+def _entries(header: str, first_line: int) -> Iterator[tuple[str, int, str]]:
+    """Yield each top-level key with its line and its whole text."""
+    before, *entries = _TOP_KEY.split(header)
+    line = first_line + before.count("\n")
+    for entry in entries:
+        yield entry.partition(":")[0], line, entry
+        line += entry.count("\n")
+
+
+def _parsed(text: str, first_line: int | None = None) -> object:
     from arios.loading import yaml_syntax
 
     try:
         return plain_values(yaml_syntax.parse(text), "text")
     except DocumentError as error:
         if error.message in (TOO_DEEP, TOO_MANY):
-            raise
+            raise DocumentError(error.message, first_line and first_line + (error.line or 1) - 1) from None
         return None
 
 

@@ -1,11 +1,12 @@
 """One PLAN.md, read into its parts."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from arios.importers.markdown_outline import read_outline
-from arios.importers.planmd.front_matter import names_in, split_front_matter, texts
+from arios.importers.planmd.front_matter import FrontMatter, names_in, split_front_matter, texts
 from arios.importers.planmd.markup import Block, children, task_blocks, without
 from arios.loading.documents import read_text
 from arios.loading.problems import DocumentError, located, shorten, valid_unicode
@@ -15,6 +16,7 @@ from arios.schema.plan import MAX_STEPS
 _HONOURED = {"wave", "depends_on", "files_modified", "must_haves"}
 _DESCRIPTIVE = {"id", "phase", "plan", "title", "name", "slug", "type", "domain", "tags", "requirements", "autonomous"}
 _DESCRIPTIVE |= {"gap_closure", "status", "estimated_tasks", "description", "objective", "subsystem"}
+_REMARKS = {"user_setup": "; do that set-up yourself before the run", "parallel_with": "; plans run one at a time"}
 # How the author's own tool runs the plan and reports on it, which is arios's job here.
 _FOR_ANOTHER_RUNNER = ("execution_context", "output")
 
@@ -41,6 +43,7 @@ class PlanFile:
     title: str
     wave: int | None
     depends_on: list[str]
+    depends_on_line: int | None
     files: list[str]
     must_haves: object
     context: str
@@ -62,29 +65,24 @@ def plan_stem(name: str) -> str:
 
 
 def read_plan_file(path: Path, source: str) -> PlanFile:
+    text = read_text(path, source)
     try:
-        matter, body = split_front_matter(read_text(path, source))
+        matter, body = split_front_matter(text)
     except DocumentError as error:
-        raise InvalidInput(located(source, error.message)) from None
+        raise InvalidInput(located(source, error.message, error.line)) from None
     if not body.strip():
         raise InvalidInput(f"{source}: the plan is empty; describe the work in it, or remove the file")
-    values = {re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower(): value for key, value in matter.values.items()}
-    warnings = [*matter.warnings, *_ignored_key_warnings(values)]
-    wave = next(iter(texts(values.get("wave"))), "")
-    if wave and not re.fullmatch("[0-9]{1,6}", wave):
-        warnings.append(f"`wave: {shorten(wave)}` is not a whole number, and is ignored")
-        wave = ""
+    values = {_snake_case(key): value for key, value in matter.values.items()}
+    lines = {_snake_case(key): line for key, line in matter.lines.items()}
+    warnings = [located(source, message, lines.get(key)) for key, message in _key_warnings(matter, values)]
     blocks = task_blocks(body)
     if len(blocks) > MAX_STEPS:
         raise InvalidInput(f"{source}: has {len(blocks):,} tasks, past the limit of {MAX_STEPS:,} steps; split it up")
-    warnings += [
-        f"task {n} has no </task>; it is read up to the next" for n, each in enumerate(blocks, 1) if not each.is_closed
-    ]
+    warnings += [located(source, message, line) for line, message in _unclosed_tasks(blocks, text)]
     items = 0 if blocks or values.keys() & _HONOURED else sum(not box.is_ticked for box in read_outline(body).boxes)
     if items > 1:
-        warnings.append(
-            f"its {items} open checklist items go to one agent call; `arios work {source}` does and verifies each alone"
-        )
+        advice = f"`arios work {source}` does and verifies each alone"
+        warnings.append(located(source, f"its {items} open checklist items go to one agent call; {advice}"))
     rest = re.sub(r"</?tasks>", "", without(body, blocks))
     sections = children(rest)
     context = without(rest, [section for section in sections if section.name in _FOR_ANOTHER_RUNNER])
@@ -98,21 +96,48 @@ def read_plan_file(path: Path, source: str) -> PlanFile:
         path=path,
         source=source,
         title=whole.name.removesuffix("</objective>"),
-        wave=int(wave) if wave else None,
+        wave=_wave(values),
         depends_on=names_in(values.get("depends_on")),
+        depends_on_line=lines.get("depends_on"),
         files=files,
         must_haves=values.get("must_haves"),
         context=context if blocks else "",
         verification=verification if blocks else "",
         tasks=[_task(block) for block in blocks] or [whole],
-        warnings=[f"{source}: {warning}" for warning in warnings],
+        warnings=warnings,
     )
 
 
-def _ignored_key_warnings(values: dict[str, object]) -> list[str]:
-    remarks = {"user_setup": "; do that set-up yourself before the run", "parallel_with": "; plans run one at a time"}
-    keys = [key for key, value in values.items() if key not in _HONOURED | _DESCRIPTIVE and texts(value)]
-    return [f"`{shorten(key)}` is not honoured{remarks.get(key, '')}" for key in keys]
+def _snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", key).lower()
+
+
+def _key_warnings(matter: FrontMatter, values: dict[str, object]) -> Iterator[tuple[str, str]]:
+    """Yield each key of the front matter that is ignored, with the warning about it."""
+    for key in matter.unreadable:
+        yield _snake_case(key), f"`{shorten(key)}` in the front matter is not valid YAML, and is ignored"
+    for key, value in values.items():
+        if key not in _HONOURED | _DESCRIPTIVE and texts(value):
+            yield key, f"`{shorten(key)}` is not honoured{_REMARKS.get(key, '')}"
+    if (wave := texts(values.get("wave"))) and _wave(values) is None:
+        yield "wave", f"`wave: {shorten(wave[0])}` is not a whole number, and is ignored"
+
+
+def _wave(values: dict[str, object]) -> int | None:
+    wave = next(iter(texts(values.get("wave"))), "")
+    return int(wave) if re.fullmatch("[0-9]{1,6}", wave) else None
+
+
+def _unclosed_tasks(blocks: list[Block], file_text: str) -> Iterator[tuple[int, str]]:
+    """Yield the line of each, with the warning about it. The blocks lie in the end of the file's text."""
+    line = 1
+    counted_up_to = 0
+    for number, block in enumerate(blocks, 1):
+        if not block.is_closed:
+            start = len(file_text) - len(block.text) + block.start
+            line += file_text.count("\n", counted_up_to, start)
+            counted_up_to = start
+            yield line, f"task {number} has no </task>; it is read up to the next"
 
 
 def _task(block: Block) -> Task:

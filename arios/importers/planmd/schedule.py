@@ -10,7 +10,7 @@ from pathlib import Path
 
 from arios.importers.planmd.plan_file import PlanFile, plan_stem
 from arios.loading.documents import list_folder
-from arios.loading.problems import shorten, valid_unicode
+from arios.loading.problems import located, shorten, valid_unicode
 from arios.schema.errors import InvalidInput
 
 _PLAN_NAME = re.compile(r"(?:(?:.*-)?PLAN(?:-\d(?!.*(?:SUMMARY|CHECK)).*)?|(?:[\d.]+[a-z]?-)*(?i:plan))\.(?i:md)")
@@ -55,8 +55,8 @@ def schedule(files: list[PlanFile]) -> tuple[list[Scheduled], list[str]]:
     except CycleError as error:
         cycle = list(reversed(error.args[1]))
         names = shorten(" -> ".join(ids[number] for number in cycle), 1000)
-        source = files[cycle[0]].source
-        raise InvalidInput(f"{source}: `depends_on` forms a cycle, {names}; remove one of these dependencies") from None
+        message = f"`depends_on` forms a cycle, {names}; remove one of these dependencies"
+        raise InvalidInput(_at_depends_on(files[cycle[0]], message)) from None
     turns: dict[int, tuple[int, int]] = {}
     ready: list[tuple[tuple[int, int], int]] = []
     ordered = []
@@ -109,11 +109,13 @@ def _dependencies(files: list[PlanFile]) -> tuple[dict[int, list[int]], list[str
             found = index.find(name, number)
             needs[number] += found
             if not found:
-                warnings.append(
-                    f"{file.source}: depends on `{shorten(name)}`, which is not among the loaded plans; "
-                    "make sure that it is done"
-                )
+                cause = f"depends on `{shorten(name)}`, which is not among the loaded plans"
+                warnings.append(_at_depends_on(file, f"{cause}; make sure that it is done"))
     return needs, warnings
+
+
+def _at_depends_on(file: PlanFile, message: str) -> str:
+    return located(file.source, message, file.depends_on_line)
 
 
 class _Index:
