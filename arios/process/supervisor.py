@@ -129,6 +129,15 @@ class Supervisor:
                 link.ask_to_stop()
 
     @contextlib.contextmanager
+    def holding(self, fd: int) -> Iterator[None]:
+        """The keepers that start inside also keep this file open."""
+        self.hold_fds = [*self.hold_fds, fd]
+        try:
+            yield
+        finally:
+            self.hold_fds = [held for held in self.hold_fds if held != fd]
+
+    @contextlib.contextmanager
     def watching(self, watch: Callable[[], None]) -> Iterator[None]:
         """Inside, every wait calls `watch` often. If that raises, the work in flight is stopped."""
         self._watches.append(watch)

@@ -28,6 +28,7 @@ from arios.process.workdir import Workdir
 from arios.project.detection import detect
 from arios.project.missing_programs import missing_programs
 from arios.project.tree import DiskTree
+from arios.runner.sandbox_scratch import sweep_scratch_folders
 from arios.runner.sandboxing import sandbox_problem
 from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.config import PRESETS, Settings
@@ -58,6 +59,7 @@ class Finding:
 
 def examine(project: Path) -> list[Finding]:
     location = locate(project)
+    sweep_scratch_folders()
     with Supervisor() as supervisor, supervisor.handling_signals():
         workdir = Workdir(location.project, location.root, supervisor)
         settings, config_findings = _settings(location.project)

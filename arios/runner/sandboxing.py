@@ -15,6 +15,7 @@ from arios.project.ci_jobs import job_files
 from arios.project.ecosystem import ecosystems
 from arios.reports.folder import OWN_FOLDER
 from arios.runner.hidden_paths import hidden_paths
+from arios.runner.sandbox_scratch import scratch_folder
 from arios.schema.config import Settings
 from arios.schema.errors import Blocked
 from arios.workspace.copies.pool import work_folder
@@ -94,10 +95,10 @@ def open_sandbox(
     unseen = [*hidden_paths(hidden, location), *state] if hidden else []
     extra = [location.project / os.path.expanduser(path) for path in settings.sandbox_writable]
     _make(extra)
-    with tempfile.TemporaryDirectory(prefix="arios-sandbox-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder(supervisor) as scratch:
         yield Sandbox(
             program,
-            Path(scratch).resolve(),
+            scratch,
             location.root,
             writable=_real([*_caches(location), *extra]),
             protected=[path for path in _real(protected) if not location.project.is_relative_to(path)],

@@ -198,6 +198,20 @@ def test_stopping_is_as_gentle_and_as_thorough_as_without_it(project, number):
     assert not (project.outside / "escaped").exists()
 
 
+@needs_sandbox
+def test_the_next_run_removes_the_temporary_folder_of_a_killed_one(project):
+    env = {"TMPDIR": str(project.outside)}
+    project.write("plan.toml", "steps = [{ run = 'mkdir -m 500 $TMPDIR/closed; touch started; sleep 300' }]")
+    with project.start("execute", "plan.toml", "--sandbox", env=env) as process:
+        wait_until((project.path / "started").exists)
+        (scratch,) = project.outside.glob("arios-sandbox-*")
+        project.arios("doctor", env=env)
+        assert scratch.exists()
+        process.kill()
+    assert project.arios("execute", project.plan("true"), env=env).code == 0
+    assert not scratch.exists()
+
+
 def test_where_it_cannot_start_nothing_runs_and_the_remedy_is_given(project):
     tools = project.outside / "bin"
     tools.mkdir()

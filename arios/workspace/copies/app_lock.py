@@ -16,15 +16,13 @@ _POLL_SECONDS = 0.05
 def app_lock(supervisor: Supervisor) -> Iterator[None]:
     """Waits for its turn, as long as the run's time lasts. Ports are the machine's, so all projects share the lock."""
     fd = _open_shared(os.path.join(tempfile.gettempdir(), "arios-apps.lock"))
-    held = supervisor.hold_fds
     try:
         while not try_lock(fd):
             supervisor.sleep(_POLL_SECONDS)
         # If arios is killed, the app's keeper holds the lock until the app is gone.
-        supervisor.hold_fds = (*held, fd)
-        yield
+        with supervisor.holding(fd):
+            yield
     finally:
-        supervisor.hold_fds = held
         fcntl.flock(fd, fcntl.LOCK_UN)  # Closing is not enough, since an idle keeper may have the file open.
         os.close(fd)
 
