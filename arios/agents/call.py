@@ -12,7 +12,7 @@ from arios.agents.presets.base import Cli, Job, Launch, Output, Reading
 from arios.agents.presets.command import failure_to_start, launch_builtin, launch_command
 from arios.agents.programs import missing_program
 from arios.agents.remedies import unusable
-from arios.agents.reply import MAX_REPLY_BYTES, has_reply, parse_reply, without_echo
+from arios.agents.reply import MAX_REPLY_BYTES, ends_with_reply, has_reply, parse_reply, without_echo
 from arios.agents.resolution import Agent, not_installed
 from arios.agents.sandbox_rights import with_own_rights
 from arios.agents.watching import SHORT_WAIT, Watch
@@ -139,6 +139,9 @@ def _call_command(job: Job) -> tuple[Outcome, Reading]:
     is_too_long = len(outcome.output) > MAX_REPLY_BYTES
     if is_too_long and not has_reply(outcome.output[-MAX_REPLY_BYTES:].decode(errors="replace")):
         reading.cli_error = CliError("failed", "its reply is over the limit of 10 MB; send long output to stderr")
+    elif outcome.timed_out and ends_with_reply(reading.text[-MAX_REPLY_BYTES:]):
+        # Only now is it certain that this reply is its last.
+        outcome = _as_exited(outcome, 0)
     return outcome, reading
 
 
@@ -156,7 +159,7 @@ def _call_until_answered(cli: Cli, job: Job, spent: Reading) -> tuple[Outcome, R
     budget = job.max_cost_usd
     waiting = Waiting(job)
     while True:
-        watch = Watch(cli, waiting.left, job.workdir.on_output)
+        watch = Watch(cli, job.folder, waiting.left, job.workdir.on_output)
         outcome, reading = _try_once(cli, job, watch)
         cli_error = reading.cli_error
         spent.spend(reading.cost_usd, reading.input_tokens, reading.output_tokens)
@@ -181,13 +184,17 @@ def _try_once(cli: Cli, job: Job, watch: Watch) -> tuple[Outcome, Reading]:
     # Some CLIs answer being stopped with an error of their own, which says nothing of the cause.
     is_reply_to_stop = reading.cli_error and (outcome.timed_out or watch.cli_error)
     if outcome.exit_code is None and reading.is_complete and not is_reply_to_stop:
-        # It had finished, and only failed to exit.
-        outcome = outcome._replace(exit_code=1 if reading.cli_error else 0, timed_out=False, stopped=False)
+        outcome = _as_exited(outcome, 1 if reading.cli_error else 0)
     elif outcome.exit_code is None:
         reading.cli_error = watch.cli_error
     elif outcome.exit_code and not stdout.strip():
         reading.cli_error = refusal_to_start(stderr) or reading.cli_error
     return outcome, reading
+
+
+def _as_exited(outcome: Outcome, exit_code: int) -> Outcome:
+    """For an agent that had finished, and only failed to exit."""
+    return outcome._replace(exit_code=exit_code, timed_out=False, stopped=False)
 
 
 def _how_it_failed(outcome: Outcome, cli_error: CliError | None, timeout: float) -> str | None:

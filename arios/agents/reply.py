@@ -27,7 +27,8 @@ EXAMPLE_REPLY = {
 }
 EXAMPLE_GIVE_UP = {"giveUp": "<why, and what a person should do>"}
 
-_REPLY_KEYS = {"diagnosis", "steps", "giveUp", "give_up", "costUsd", "cost_usd"}
+_COST_KEYS = {"costUsd", "cost_usd"}
+_REPLY_KEYS = {"diagnosis", "steps", "giveUp", "give_up", *_COST_KEYS}
 _NOT_PLAIN = ("agent", "approve", "on_failure", "onFailure", "always", "keep_running", "keepRunning")
 _REPLY_OPENING = re.compile(r'\{\s*+"(?:diagnosis|steps|giveUp|give_up)"\s*+:')
 _LONGEST_DIAGNOSIS = 8000
@@ -82,6 +83,15 @@ def parse_reply(text: str, kind: str = "debug") -> tuple[AgentReply, str | None]
 
 def has_reply(text: str) -> bool:
     return bool(_find_reply(text)[0])
+
+
+def ends_with_reply(text: str) -> bool:
+    """Whether the last thing in `text` is a reply or a review. A cost alone may be a report of progress."""
+    for value, (start, end) in objects_from_last(text):
+        is_review = isinstance(value.get("findings"), list)
+        is_reply = has_reply(text[start:end]) and bool(value.keys() & _REPLY_KEYS - _COST_KEYS)
+        return (is_review or is_reply) and text[end:].strip() in ("", "```")
+    return False
 
 
 def _find_reply(text: str) -> tuple[dict[str, Any], Span]:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from arios.agents.cli_errors import CliError, Kind
 from arios.agents.presets.base import Cli, events
@@ -19,8 +20,9 @@ _LONGEST_LINE = 2 << 20
 
 
 class Watch:
-    def __init__(self, cli: Cli, longest_wait: float, show: Callable[[str], None] | None = None) -> None:
+    def __init__(self, cli: Cli, folder: Path, longest_wait: float, show: Callable[[str], None] | None = None) -> None:
         self._cli = cli
+        self._folder = folder
         self._show = show
         self._patience: dict[Kind, float] = {**PATIENCE, "rate_limit": longest_wait}
         self._partial = ""
@@ -34,6 +36,8 @@ class Watch:
         return time.monotonic() - self._since if self.cli_error else 0.0
 
     def should_stop(self) -> bool:
+        if self._stop_at == math.inf and self._cli.finished_in(self._folder):
+            self._stop_at = time.monotonic() + EXIT_PATIENCE
         return time.monotonic() >= self._stop_at
 
     def take(self, text: str) -> None:

@@ -60,9 +60,9 @@ def test_errors_are_told_apart(message, kind):
         ([(0, "status 500"), (5000, "status 500")], None),
     ],
 )
-def test_a_cli_is_stopped_only_once_its_trouble_has_lasted(timeline, stopped_at, monkeypatch):
+def test_a_cli_is_stopped_only_once_its_trouble_has_lasted(timeline, stopped_at, monkeypatch, tmp_path):
     cli = replace(CLIS["aider"], retrying=lambda line: None if line == "answer" else classify(line), progress=bool)
-    watch = Watch(cli, longest_wait=900)
+    watch = Watch(cli, tmp_path, longest_wait=900)
     stops = []
     for now, line in timeline:
         monkeypatch.setattr(watching, "time", SimpleNamespace(monotonic=lambda now=now: now))

@@ -81,6 +81,35 @@ def test_a_cli_that_fails_to_exit_after_its_result_has_finished(name, call, repl
     assert re.search(rf"^> \w+ \S*app.txt\n{FINAL_TEXT}", "".join(shown), re.M), "the live view shows words and tools"
 
 
+def test_aider_has_finished_once_it_has_logged_its_last_event(call, replay, tools, monkeypatch):
+    monkeypatch.setattr(watching, "EXIT_PATIENCE", 0)
+    replay("aider", {**replay.recording("aider", "success"), "exit_code": None})
+    event = json.dumps({"event": "exit", "properties": {"reason": "Completed --message-file"}})
+    log = f"echo '{event}' > \"$(sed -n '/--analytics-log/{{n;p;}}' arguments)\""
+    (tools / "aider").write_text((tools / "aider").read_text().replace("sleep 600", f"{log}; sleep 600"))
+    result = call({"use": "aider"})
+    assert (result.text.startswith(FINAL_TEXT), result.error, result.exit_code) == (True, None, 0)
+
+
+@pytest.mark.parametrize(
+    ("output", "has_finished"),
+    [
+        ('Here.\n```json\n{"diagnosis": "Stale.", "costUsd": 1}\n```', True),
+        ('{"findings": []}', True),
+        ('{"diagnosis": "Stale."}\nNow for the fix.', False),
+        ('{"diagnosis": "Stale."}\n{"event": "edit"}', False),
+        ('{"costUsd": 1}', False),
+    ],
+)
+def test_a_command_has_finished_if_its_output_ends_with_a_reply_when_its_time_is_up(
+    output, has_finished, call, supervisor, monkeypatch
+):
+    run = supervisor.run
+    monkeypatch.setattr(supervisor, "run", lambda command: run(command)._replace(exit_code=None, timed_out=True))
+    error = call({"command": f"echo {shlex.quote(output)}"}, kind="step").error
+    assert error is None if has_finished else "timed out" in error
+
+
 def test_geminis_reply_to_being_stopped_hides_neither_the_cause_nor_a_timeout(call, replay, monkeypatch):
     monkeypatch.setitem(watching.PATIENCE, "credit", 0)
     cancelled = {"exit_code": None, "stdout": ['{"type": "result", "error": {"message": "Operation cancelled."}}']}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arios.agents.cli_errors import CliError, classify
 from arios.agents.presets.aider_settings import program, without_dotenv_overrides
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, option
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option
 from arios.agents.sources import looks_secret, relevant_sources
 
 _FLAGS = [
@@ -21,6 +21,9 @@ _FLAGS = [
     *("--no-auto-lint", "--no-auto-test", "--no-suggest-shell-commands", "--load", os.devnull),
 ]
 _HISTORY = "llm-history.txt"
+# It logs its events to this file even with telemetry off. Nothing that it prints marks the end of its work.
+_EVENTS = "events.jsonl"
+_LAST_EVENT = "Completed --message-file"
 _MOST_FILES = 10
 _LARGEST_FILE = 100_000
 _TOKENS = re.compile(r"^Tokens: (\d+(?:\.\d+)?)(k?) sent, (?:[^\n]{0,80}, )?(\d+(?:\.\d+)?)(k?) received\.", re.M)
@@ -31,13 +34,14 @@ _RESPONSE = re.compile(r"^LLM RESPONSE \d{4}-\S+\n((?:ASSISTANT .*\n)*)", re.M)
 
 
 def _launch(job: Job) -> Launch:
-    history = job.folder / _HISTORY
-    history.unlink(missing_ok=True)
+    for name in (_HISTORY, _EVENTS):
+        (job.folder / name).unlink(missing_ok=True)
     in_git = (job.workdir.root / ".git").exists()
     env_file, kept_variables = without_dotenv_overrides(job)
     argv = [
         *program(job),
-        *("--message-file", job.write("message.md", job.message), "--llm-history-file", str(history), *_FLAGS),
+        *("--message-file", job.write("message.md", job.message), *_FLAGS),
+        *("--llm-history-file", str(job.folder / _HISTORY), "--analytics-log", str(job.folder / _EVENTS)),
         *option("--env-file", env_file),
         *([] if in_git else ["--no-git"]),
         *(["--chat-mode", "ask", "--dry-run"] if job.read_only else []),
@@ -73,7 +77,8 @@ def _files(job: Job, in_git: bool) -> list[Path]:
 
 def _read(output: Output) -> Reading:
     """Its errors and its model's words share stdout, and it exits 0. But every answer is followed by a token count."""
-    reading, answered_up_to = Reading(), 0
+    reading = Reading(is_complete=_finished_in(output.folder))
+    answered_up_to = 0
     for count in _TOKENS.finditer(output.stdout):
         reading.spend(None, float(count[1]) * (1000 if count[2] else 1), float(count[3]) * (1000 if count[4] else 1))
         answered_up_to = count.end()
@@ -90,6 +95,12 @@ def _read(output: Output) -> Reading:
     elif not reading.cli_error:
         reading.text = output.stdout
     return reading
+
+
+def _finished_in(folder: Path) -> bool:
+    path = folder / _EVENTS
+    logged = events(path.read_text(errors="replace") if path.is_file() else "")
+    return any(dig(event, "properties", "reason") == _LAST_EVENT for event in logged)
 
 
 def _retrying(line: str) -> CliError | None:
@@ -111,6 +122,7 @@ CLI = Cli(
     writes_to_job_folder=True,
     launch=_launch,
     read=_read,
+    finished_in=_finished_in,
     retrying=_retrying,
     progress=lambda line: bool(_TOKENS.match(line)),
 )

@@ -157,6 +157,8 @@ class Cli:
     """Whether a line of output shows that the model answered."""
     finished: Callable[[dict[str, Any]], bool] = lambda event: False
     """Whether an event is its final result."""
+    finished_in: Callable[[Path], bool] = lambda folder: False
+    """For a CLI that prints no final result: whether a file in the job's folder shows that it has finished."""
     narrate: Callable[[dict[str, Any]], Iterable[str]] | None = None
     """What the live view shows of an event. None for a CLI that prints prose."""
     reports_cost: bool = True
