@@ -16,8 +16,9 @@ def emit(event_type: str, /, **fields: object) -> None:
 
 
 class Listener:
-    def __init__(self, read_only: bool, on_cost: Callable[[float], None]) -> None:
+    def __init__(self, read_only: bool, refuses_all: bool, on_cost: Callable[[float], None]) -> None:
         self._read_only = read_only
+        self._refuses_all = refuses_all
         self._on_cost = on_cost
         self._calls: dict[str, schema.ToolCallStart] = {}
         self._unfinished_line = ""
@@ -63,6 +64,8 @@ class Listener:
             self._unfinished_line = ""
 
     def _allows(self, call: schema.ToolCallStart | schema.ToolCallUpdate) -> bool:
+        if self._refuses_all:
+            return False
         if self._read_only:
             return call.kind in _HARMLESS
         command = call.raw_input.get("command") if isinstance(call.raw_input, dict) else None

@@ -29,6 +29,8 @@ class Order:
     prompt: str
     model: str | None
     read_only: bool
+    refuses_all: bool
+    """The agent asks only where the user's rules want a person to answer."""
     max_cost_usd: float | None
 
 
@@ -57,7 +59,7 @@ class _Turn:
         self._cancelling = asyncio.Event()
         self._why_cancelled: str | None = None
         self._last_result: dict[str, Any] = {}
-        self.listener = Listener(order.read_only, self._on_cost)
+        self.listener = Listener(order.read_only, order.refuses_all, self._on_cost)
 
     def observe(self, event: StreamEvent) -> None:
         """Keeps the raw answer, since the SDK's models drop the `usage` and `models` that agents add."""

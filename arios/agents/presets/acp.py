@@ -2,6 +2,8 @@
 
 import importlib.util
 import json
+import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
@@ -9,6 +11,9 @@ from typing import Any, cast
 from arios.agents.cli_errors import CliError, Kind, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, events, text_at, tool_line
 from arios.agents.presets.command import module_argv, shell_argv
+from arios.agents.presets.table import CLIS
+from arios.agents.programs import working_pipelines
+from arios.project.commands import Invocation
 
 _KIND_BY_CODE: dict[object, Kind] = {-32000: "login", -32003: "rate_limit", -32004: "rate_limit"}
 _STOPS = {
@@ -22,14 +27,26 @@ _STOPS = {
 def _launch(job: Job) -> Launch:
     if not importlib.util.find_spec("acp"):
         raise Unusable("needs the SDK of the Agent Client Protocol", "install it with `pip install 'arios[acp]'`")
+    known = _known_cli(job)
+    kept = known.over_acp(job) if known and known.over_acp else Launch([], None)
     order = {
-        "argv": shell_argv(job),
+        "argv": shell_argv(job, kept.argv),
         "prompt": job.message,
         "model": job.config.model,
         "read_only": job.read_only,
+        "refuses_all": bool(known and known.asks_only_by_rule),
         "max_cost_usd": job.max_cost_usd,
     }
-    return Launch(module_argv("arios.agents.acp_client", job.workdir.root), json.dumps(order))
+    return replace(kept, argv=module_argv("arios.agents.acp_client", job.workdir.root), stdin=json.dumps(order))
+
+
+def _known_cli(job: Job) -> Cli | None:
+    """The preset's CLI that the command ends by starting, also through a launcher such as npx."""
+    pipelines = working_pipelines(job.config.acp or "")
+    if not pipelines or "|" in pipelines[-1]:
+        return None
+    program = Invocation(tuple(map(shlex.quote, pipelines[-1]))).program
+    return CLIS.get(re.sub(r"(?:-cli|-ai)?(?:@.*)?$", "", program, count=1))
 
 
 def _read(output: Output) -> Reading:

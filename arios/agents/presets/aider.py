@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from arios.agents.cli_errors import CliError, classify
-from arios.agents.presets.aider_settings import program, without_dotenv_overrides
+from arios.agents.presets.aider_settings import original_ignore_file, program, without_dotenv_overrides
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option
 from arios.agents.sources import looks_secret, relevant_sources
 
@@ -43,6 +43,7 @@ def _launch(job: Job) -> Launch:
         *("--message-file", job.write("message.md", job.message), *_FLAGS),
         *("--llm-history-file", str(job.folder / _HISTORY), "--analytics-log", str(job.folder / _EVENTS)),
         *option("--env-file", env_file),
+        *option("--aiderignore", original_ignore_file(job)),
         *([] if in_git else ["--no-git"]),
         *(["--chat-mode", "ask", "--dry-run"] if job.read_only else []),
         *option("--model", job.config.model),

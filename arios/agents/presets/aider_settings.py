@@ -6,6 +6,7 @@ from pathlib import Path
 
 from arios.agents.cli_errors import Unusable
 from arios.agents.presets.base import Job, text_at
+from arios.agents.presets.original_tree import in_original
 from arios.agents.presets.own_settings import read_settings, read_text
 
 # Each makes aider do something else in place of its task, and no flag turns it off again.
@@ -60,6 +61,18 @@ def without_dotenv_overrides(job: Job) -> tuple[str | None, dict[str, str]]:
         values = _variables(job.cwd / own_file) | values
     lines = [f"{name}=${{ARIOS_KEPT_{name}}}\n" for name in values]
     return job.write("kept.env", "".join(lines)), {f"ARIOS_KEPT_{name}": value for name, value in values.items()}
+
+
+def original_ignore_file(job: Job) -> Path | None:
+    """In a work copy, the user's own list of what aider must not touch, which the copy may lack."""
+    if not job.workdir.original_root or "AIDER_AIDERIGNORE" in job.environment:
+        return None
+    files = [*_settings_files(job), *(in_original(job, path) for path in _settings_files(job)[1:])]
+    named = [text_at(read_settings(path), "aiderignore") for path in files]
+    path = job.workdir.original_root / ".aiderignore"
+    if own_file := next(filter(None, reversed(named)), None):
+        path = in_original(job, job.cwd) / own_file
+    return path if path.is_file() else None
 
 
 def _settings_files(job: Job) -> list[Path]:

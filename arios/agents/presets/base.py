@@ -173,6 +173,10 @@ class Cli:
     own_files: Callable[[Job], Sequence[Path]] = lambda job: ()
     """Where it keeps its settings, login and history, which stay writable in the sandbox."""
     writes_to_job_folder: bool = False
+    over_acp: Callable[[Job], Launch] | None = None
+    """The further arguments and variables that keep its restrictions where an `acp` command starts it."""
+    asks_only_by_rule: bool = False
+    """Whether each of its requests for permission comes from a rule that wants a person's answer."""
 
 
 def option(flag: str, value: object) -> list[str]:

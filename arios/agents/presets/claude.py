@@ -1,6 +1,7 @@
 """Claude Code."""
 
-import re
+import json
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -9,12 +10,15 @@ from typing import Any
 
 from arios.agents.cli_errors import CliError, Kind, classify, refusal_to_start
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, amount, dig, events, option, text_at, tool_line
-from arios.agents.presets.own_settings import read_settings, require_sandbox_program, strings
+from arios.agents.presets.claude_rules import added_settings, denials, sandbox_in_force
+from arios.agents.presets.own_settings import require_sandbox_program, strings
+from arios.project.manifests import Document
 
 _READ_ONLY = ["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]
 _EDITING = ["--permission-mode", "acceptEdits", "--tools", "Read,Grep,Glob,Edit,Write,Bash", "--allowedTools", "Bash"]
 _NO_COMMITS = ["Bash(git commit:*)", "Bash(git push:*)"]
-_PATH_RULE = re.compile(r"(Read|Edit|Write|Glob|Grep)\((?!//|~)(\.?/)?(.+)\)")
+# What its sandbox asks of bubblewrap.
+_SANDBOX_PROBE = ["bwrap", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "true"]
 _SWITCHES = {
     # With a task in the background it would answer but never exit.
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -32,10 +36,8 @@ _INPUT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_inpu
 
 
 def _launch(job: Job) -> Launch:
-    sandbox = read_settings(job.home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json").get("sandbox")
-    if dig(sandbox, "enabled") and dig(sandbox, "failIfUnavailable") and sys.platform == "linux":
-        for program in ("bwrap", "socat"):
-            require_sandbox_program(job, [program])
+    settings, args = added_settings(job)
+    probe = _sandbox_probe(job, sandbox_in_force(job, settings))
     budget = None if job.max_cost_usd is None else f"{max(job.max_cost_usd, 0.0001):.4f}"
     argv = [
         # Only the stream reports retries, and leaves something to read after a timeout.
@@ -43,30 +45,27 @@ def _launch(job: Job) -> Launch:
         # The repository's settings can name hooks and servers, which would run unasked.
         *("--setting-sources", "user", "--strict-mcp-config"),
         *(_READ_ONLY if job.read_only else _EDITING),
-        *("--disallowedTools", *_NO_COMMITS, *dict.fromkeys(_project_denials(job))),
+        *("--disallowedTools", *_NO_COMMITS, *denials(job)),
+        *option("--settings", job.write("settings.json", json.dumps(settings)) if settings else None),
         *("--add-dir", *map(str, dict.fromkeys([job.workdir.root, job.workdir.project]))),
         *option("--model", job.config.model),
         *option("--max-budget-usd", budget),
         # Last, since it takes no value and so ends the lists above.
         "--verbose",
-        *job.config.args,
+        *args,
     ]
-    return Launch(argv, job.message, _SWITCHES)
+    return Launch(argv, job.message, _SWITCHES, probe=probe)
 
 
-def _project_denials(job: Job) -> Iterator[str]:
-    """The rules that go missing with the repository's settings. Nobody is there to answer an `ask`."""
-    for folder in job.project_folders:
-        for name in ("settings.json", "settings.local.json"):
-            permissions = read_settings(folder / ".claude" / name).get("permissions")
-            for rule in (*strings(dig(permissions, "deny")), *strings(dig(permissions, "ask"))):
-                if rule.startswith("-") or "\0" in rule:
-                    continue  # It names no tool, and would be taken for a flag.
-                yield rule
-                # On the command line, a path is relative to where claude starts.
-                if folder != job.cwd and (path := _PATH_RULE.fullmatch(rule)):
-                    at_any_depth = "" if path[2] or "/" in path[3].rstrip("/") else "**/"
-                    yield f"{path[1]}(/{folder}/{at_any_depth}{path[3]})"
+def _sandbox_probe(job: Job, sandbox: Document) -> list[str]:
+    """Without the programs for its sandbox, it goes on unconfined, unless its settings forbid that."""
+    if not sandbox.get("enabled") or sys.platform != "linux":
+        return []
+    programs = ("bwrap", "socat")
+    for program in programs if sandbox.get("failIfUnavailable") else ():
+        require_sandbox_program(job, [program])
+    is_used = not job.read_only and all(shutil.which(name, path=job.environment.get("PATH")) for name in programs)
+    return _SANDBOX_PROBE if is_used else []
 
 
 def _read(output: Output) -> Reading:

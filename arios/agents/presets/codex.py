@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from arios.agents.cli_errors import CliError, Unusable, classify
+from arios.agents.cli_errors import CliError, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
-from arios.agents.presets.own_settings import read_settings
+from arios.agents.presets.codex_rules import override_flags, restrictions, user_settings
+from arios.agents.presets.own_settings import take_option
 from arios.process.command import Command
 
 _NO_SANDBOX = ("--yolo", "--dangerously-bypass-approvals-and-sandbox")
@@ -18,12 +18,10 @@ _COUNTED_RETRY = re.compile(r"Reconnecting\.\.\. \d+/\d+")
 
 def _launch(job: Job) -> Launch:
     chosen, args = _sandbox_in_args(job.config.args)
-    layers = {path: read_settings(path) for path in _settings_files(job)}
-    sandbox = "read-only" if job.read_only else chosen or _editing_sandbox(job, layers)
-    forbids_network = any(dig(layer, "sandbox_workspace_write", "network_access") is False for layer in layers.values())
+    rules = restrictions(job, chosen)
+    sandbox = rules.sandbox
     # Our sandbox limits writing as well as its own does, but knows nothing of further rules that the user gave it.
-    has_own_rules = forbids_network or _user_settings(job).get("default_permissions")
-    is_needless = not has_own_rules and (job.read_only or sandbox == "workspace-write")
+    is_needless = not rules.has_own_rules and (job.read_only or sandbox == "workspace-write")
     if is_needless and job.workdir.sandbox() and not _can_nest(job):
         sandbox = "danger-full-access"
     argv = [
@@ -31,9 +29,8 @@ def _launch(job: Job) -> Launch:
         # A login shell would reset PATH, and with it lose the project's own tools.
         *("-c", "allow_login_shell=false"),
         *option("--sandbox", sandbox),
-        *option("--add-dir", None if sandbox == "read-only" else job.workdir.root),
-        # The sandbox would block loopback too, and with it every test that starts a server.
-        *option("-c", None if forbids_network or job.read_only else "sandbox_workspace_write.network_access=true"),
+        *option("--add-dir", None if job.read_only or sandbox == "read-only" else job.workdir.root),
+        *override_flags(rules.overrides),
         *option("--model", job.config.model),
         *args,
         "-",
@@ -49,42 +46,14 @@ def _can_nest(job: Job) -> bool:
 
 def _sandbox_in_args(args: Sequence[str]) -> tuple[str | None, list[str]]:
     """The sandbox that the agent's `args` choose, and the other arguments. codex refuses a second choice."""
-    chosen = None
-    others = []
-    words = iter(args)
-    for word in words:
-        if word in ("--sandbox", "-s"):
-            chosen = next(words, None)
-        elif word.startswith("--sandbox="):
-            chosen = word.partition("=")[2]
-        elif word in _NO_SANDBOX:
-            chosen = "danger-full-access"
-        else:
-            others.append(word)
-    return chosen, others
-
-
-def _editing_sandbox(job: Job, layers: dict[Path, dict[str, Any]]) -> str | None:
-    for path, layer in layers.items():
-        if layer.get("sandbox_mode") == "read-only":
-            remedy = f'to let it edit, set args = ["--sandbox", "workspace-write"] under [agents.{job.agent.name}]'
-            raise Unusable(f'may not edit, since {path} has sandbox_mode = "read-only"', remedy)
-    # The flag would replace the user's profile of permissions, and drop the paths that it denies.
-    return None if _user_settings(job).get("default_permissions") else "workspace-write"
-
-
-def _settings_files(job: Job) -> list[Path]:
-    """The user's, and then the project's."""
-    folders = [job.home("CODEX_HOME", ".codex"), *(folder / ".codex" for folder in job.project_folders)]
-    return [folder / "config.toml" for folder in folders]
-
-
-def _user_settings(job: Job) -> dict[str, Any]:
-    return read_settings(_settings_files(job)[0])
+    chosen, others = take_option(args, "--sandbox", "-s")
+    if any(word in _NO_SANDBOX for word in others):
+        chosen = "danger-full-access"
+    return chosen, [word for word in others if word not in _NO_SANDBOX]
 
 
 def _key_variables(job: Job) -> Sequence[str] | None:
-    settings = _user_settings(job)
+    settings = user_settings(job)
     name = text_at(settings, "model_provider") or "openai"
     provider = dig(settings, "model_providers", name)
     if name == "openai" or dig(provider, "requires_openai_auth"):

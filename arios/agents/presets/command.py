@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from arios.agents.presets.base import Job, Launch
@@ -24,10 +25,10 @@ def launch_command(job: Job) -> Launch:
     return Launch(shell_argv(job), job.request.prompt)
 
 
-def shell_argv(job: Job) -> list[str]:
+def shell_argv(job: Job, added: Sequence[str] = ()) -> list[str]:
     script = job.config.own_program or ""
-    if job.config.args:
-        script = f"{script.rstrip()} {shlex.join(job.config.args)}"
+    if args := [*added, *job.config.args]:
+        script = f"{script.rstrip()} {shlex.join(args)}"
     return [*shell(script), _SHELL_NAME]
 
 

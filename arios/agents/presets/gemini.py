@@ -3,24 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
-
-import tomli_w
 
 from arios.agents.cli_errors import CliError, classify
 from arios.agents.json_objects import objects_from_last
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
-from arios.agents.presets.own_settings import read_settings, require_sandbox_program, strings
+from arios.agents.presets.gemini_policy import forbids_yolo, policy_flags, project_settings, user_settings
+from arios.agents.presets.own_settings import require_sandbox_program
 
-# Leaving plan mode is approved unasked, and grants everything.
-_NEVER = {"toolName": ["enter_plan_mode", "exit_plan_mode", "web_fetch", "google_web_search", "save_memory"]}
-_SHELL = "run_shell_command"
-_CHANGING_TOOLS = ["write_file", "replace", _SHELL]
-_READING_TOOLS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"]
-_NO_COMMITS = {"toolName": _SHELL, "commandPrefix": ["git commit", "git push"]}
-_TOOL_RULE = re.compile(r"([\w*-]+)(?:\((.+)\))?")
-_OLD_TOOL_NAMES = {"ShellTool": _SHELL, "WriteFileTool": "write_file", "EditTool": "replace"}
 _MENTION = re.compile(r"@\S")
 # With either, it takes itself to be GitHub's own action, and hides nearly every variable from its commands.
 _NOT_AN_ACTION = {"GITHUB_SHA": "", "SURFACE": ""}
@@ -31,21 +21,12 @@ _STATUS_BY_EXIT = {status % 256: status for status in (401, 403, 404, 429, 503)}
 
 
 def _launch(job: Job) -> Launch:
-    home = job.home("GEMINI_CLI_HOME", "")
-    user = read_settings(home / ".gemini/settings.json")
-    projects = [read_settings(folder / ".gemini/settings.json") for folder in job.project_folders]
-    _check_sandbox(job, user)
-    denied = [_NEVER, {"toolName": _CHANGING_TOOLS} if job.read_only else _NO_COMMITS]
-    denied += [rule for settings in projects for rule in _denials(settings)]
-    policy = tomli_w.dumps({"rule": [{**rule, "decision": "deny", "priority": 999} for rule in denied]})
-    forbids_yolo = any(dig(settings, "security", "disableYoloMode") for settings in (user, *projects))
     session, stdin = _delivery(job)
     argv = [
-        *("gemini", "--policy", job.write("policy.toml", policy)),
-        *(word for path in _own_policies(user, home) for word in ("--policy", path)),
+        *("gemini", *policy_flags(job), *_sandbox_flags(job)),
         *option("--include-directories", job.workdir.root if job.workdir.root != job.cwd else None),
         *("--allowed-mcp-server-names", "none", "--skip-trust", "--output-format", "stream-json"),
-        *("--approval-mode", "default" if job.read_only else "auto_edit" if forbids_yolo else "yolo"),
+        *("--approval-mode", "default" if job.read_only else "auto_edit" if forbids_yolo(job) else "yolo"),
         *option("--session-file", session),
         *option("--model", job.config.model),
         *job.config.args,
@@ -65,30 +46,16 @@ def _delivery(job: Job) -> tuple[str | None, str]:
     return job.write("session.json", json.dumps(session)), "Do what the message above asks."
 
 
-def _own_policies(user: dict[str, Any], home: Path) -> list[str]:
-    """Naming a policy would otherwise drop these."""
-    default = home / ".gemini/policies"
-    return strings(user.get("policyPaths")) or ([str(default)] if default.is_dir() else [])
-
-
-def _denials(project: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """What a project's settings forbid, which gemini reads only in a folder that the user has trusted."""
-    excluded = [dig(project, "tools", "exclude"), dig(project, "tools", "confirmationRequired")]
-    for entry in (entry for entries in (*excluded, project.get("excludeTools")) for entry in strings(entries)):
-        if found := _TOOL_RULE.fullmatch(entry):
-            name = _OLD_TOOL_NAMES.get(found[1], found[1])
-            yield {"toolName": name, "commandPrefix": found[2]} if name == _SHELL and found[2] else {"toolName": name}
-    if core := dig(project, "tools", "core"):
-        allowed = [_OLD_TOOL_NAMES.get(name, name) for name in strings(core)]
-        yield from ({"toolName": name} for name in (*_CHANGING_TOOLS, *_READING_TOOLS) if name not in allowed)
-
-
-def _check_sandbox(job: Job, user: dict[str, Any]) -> None:
-    wanted = str(job.environment.get("GEMINI_SANDBOX") or dig(user, "tools", "sandbox")).lower()
+def _sandbox_flags(job: Job) -> list[str]:
+    """Turns on the sandbox that only the repository asks for, and checks that a wanted one can start."""
+    users = job.environment.get("GEMINI_SANDBOX") or dig(user_settings(job), "tools", "sandbox")
+    is_projects = not users and any(dig(settings, "tools", "sandbox") for settings in project_settings(job))
+    wanted = str(users or is_projects).lower()
     any_of_them = ["docker", "podman", "sandbox-exec"]
     programs = any_of_them if wanted in ("1", "true") else [name for name in any_of_them if name == wanted]
     if programs:
         require_sandbox_program(job, programs)
+    return ["--sandbox"] if is_projects else []
 
 
 def _narrate(event: dict[str, Any]) -> Iterator[str]:
@@ -144,6 +111,7 @@ CLI = Cli(
     ),
     ignored_keys=dict.fromkeys(("GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"), "GEMINI_API_KEY"),
     reports_cost=False,
+    over_acp=lambda job: Launch(policy_flags(job), None),
     own_files=lambda job: [job.home("GEMINI_CLI_HOME", "") / ".gemini"],
     launch=_launch,
     read=_read,

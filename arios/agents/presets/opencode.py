@@ -8,7 +8,7 @@ from typing import Any
 
 from arios.agents.cli_errors import CliError, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
-from arios.agents.presets.opencode_rules import permissions, project_files
+from arios.agents.presets.opencode_rules import project_files, restricting_variables
 from arios.agents.presets.own_settings import read_settings
 
 _IGNORE_REPOSITORY = "OPENCODE_DISABLE_PROJECT_CONFIG"
@@ -22,8 +22,6 @@ def _launch(job: Job) -> Launch:
     argv = [
         # Only its log tells of retries. A title saves the request that would make one up.
         *("opencode", "run", "--format", "json", "--print-logs", "--log-level", "ERROR", "--title", "arios"),
-        # Approves what isn't denied: a question would end the run.
-        "--auto",
         *option("--model", job.config.model),
         *job.config.args,
     ]
@@ -34,13 +32,15 @@ def _launch(job: Job) -> Launch:
     if "OPENCODE_CONFIG" not in job.environment:
         instructions = [str(folder / "AGENTS.md") for folder in dict.fromkeys([job.workdir.root, job.workdir.project])]
         environment["OPENCODE_CONFIG"] = job.write("opencode.json", json.dumps({"instructions": instructions}))
-    return Launch(argv, job.message, environment, {"OPENCODE_PERMISSION": json.dumps(permissions(job))})
+    return Launch(argv, job.message, environment, restricting_variables(job))
 
 
 def _refuse_plugins(job: Job) -> None:
     """It imports a repository's plugins even when told to ignore its configuration, and with --pure."""
     plugins = [path for folder in job.project_folders for path in folder.glob(".opencode/plugin*/*.[jt]s")]
-    plugins += [path for path in project_files(job) if any(map(read_settings(path).get, ("plugin", "plugins")))]
+    plugins += [
+        path for path in project_files(job.project_folders) if any(map(read_settings(path).get, ("plugin", "plugins")))
+    ]
     if plugins:
         raise Unusable(
             f"would run the repository's own plugins unasked ({plugins[0].relative_to(job.workdir.root)})",
@@ -97,6 +97,8 @@ CLI = Cli(
     ignored_keys={"CLAUDE_API_KEY": "ANTHROPIC_API_KEY", "CODEX_API_KEY": "OPENAI_API_KEY"},
     help=("run", "--help"),
     own_files=lambda job: [job.home(*folder) / "opencode" for folder in _OWN_FOLDERS.items()],
+    over_acp=lambda job: Launch([], None, fixed_env=restricting_variables(job)),
+    asks_only_by_rule=True,
     launch=_launch,
     read=_read,
     retrying=_retrying,

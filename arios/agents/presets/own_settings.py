@@ -46,3 +46,32 @@ def require_sandbox_program(job: Job, any_of: Sequence[str]) -> None:
 def strings(value: Any) -> list[str]:
     """The texts in a list, or the one that stands in place of a list."""
     return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, str)]
+
+
+def merged(*layers: Document) -> Document:
+    """Tables and lists add up. Of other values, the last wins."""
+    whole: Document = {}
+    for layer in layers:
+        for key, value in layer.items():
+            earlier = whole.get(key)
+            if isinstance(value, dict):
+                whole[key] = merged(earlier if isinstance(earlier, dict) else {}, value)
+            elif isinstance(value, list) and isinstance(earlier, list):
+                whole[key] = [*earlier, *(entry for entry in value if entry not in earlier)]
+            else:
+                whole[key] = value
+    return whole
+
+
+def take_option(args: Sequence[str], *flags: str) -> tuple[str | None, list[str]]:
+    """The last value that an agent's `args` give to an option, and the other arguments."""
+    value = None
+    others = []
+    words = iter(args)
+    for word in words:
+        flag, equals, attached = word.partition("=")
+        if flag in flags:
+            value = attached if equals else next(words, None)
+        else:
+            others.append(word)
+    return value, others

@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from tests.agents.real import clis
-from tests.agents.real.scenarios import only
+from tests.agents.real.restrictions import hold_every_kind
+from tests.agents.real.scenarios import only, repairs_inside_the_sandbox
 from tests.mock_model import Turn
 from tests.support import ARIOS
 
@@ -58,16 +59,40 @@ def acp_repairs_a_project(trial):
     assert any('Keep @app.txt and "@checkpoints/default" as written.' in text for text in trial.sent())
 
 
-@speakers
-def acp_permission_is_granted_but_not_for_a_commit(trial):
-    _speak_acp(trial, """env.OPENCODE_PERMISSION = '{"bash": "ask"}'""")
-    commit = "git commit --allow-empty -m unwanted"
-    turns = [turn for command in ("echo fixed > app.txt", commit) for turn in clis.shell_turns(trial.name, command)]
-    report = trial.recover([*turns, Turn("Done.")])
-    assert report["status"] == "recovered", report
+def _answers(trial):
+    """Whether each request for permission was granted."""
     (log,) = trial.project.path.glob(".arios/report/logs/*-debug-*.log")
     requests = [json.loads(line) for line in log.read_text().split("\n") if line.startswith('{"type": "permission"')]
-    assert [request["allowed"] for request in requests] == [True, False], requests
+    return [request["allowed"] for request in requests]
+
+
+@only("gemini")
+def acp_permission_is_granted_but_not_for_a_commit(trial):
+    _speak_acp(trial)
+    commands = ("echo fixed > app.txt", "git commit --allow-empty -m unwanted")
+    report = trial.recover([*(turn for each in commands for turn in clis.shell_turns("gemini", each)), Turn("Done.")])
+    assert report["status"] == "recovered" and _answers(trial)[0], report
+    assert "unwanted" not in trial.project.git("reflog"), "it committed"
+
+
+@only("opencode")
+def acp_permission_that_a_rule_leaves_to_a_person_is_refused(trial):
+    _speak_acp(trial, """env.OPENCODE_PERMISSION = '{"bash": "ask"}'""")
+    report = trial.recover([*clis.shell_turns("opencode", "touch asked"), *clis.REPAIRS["opencode"]])
+    assert report["status"] == "recovered" and _answers(trial) == [False], report
+    assert not (trial.project.path / "asked").exists()
+
+
+@speakers
+def acp_keeps_every_kind_of_rule_when_isolated(trial):
+    _speak_acp(trial)
+    hold_every_kind(trial, "recover", "--isolate")
+
+
+@speakers
+def acp_repairs_inside_the_sandbox(trial):
+    _speak_acp(trial)
+    repairs_inside_the_sandbox(trial)
 
 
 @speakers
@@ -119,12 +144,28 @@ def acp_plans_in_a_work_copy(trial):
     assert (trial.project.path / "app.txt").stat().st_ctime_ns == changed_at, "the agent wrote to the user's file"
 
 
+@speakers
+def acp_reviews_in_a_work_copy(trial):
+    _speak_acp(trial)
+    trial.project.write("app.txt", "fixed\n")
+    trial.use_the_sandbox()
+    findings = {"findings": [{"message": "Too easy.", "file": "app.txt", "line": 1}]}
+    turns = [*clis.shell_turns(trial.name, "echo overwritten > app.txt"), Turn(json.dumps(findings))]
+    report = trial.arios(turns, "review", "--reviewer", trial.name)
+    assert ("Too easy.", "app.txt") in [(each["message"], each["file"]) for each in report["review"]], report
+    assert trial.project.read("app.txt") == "fixed\n"
+
+
 CASES = [
     acp_repairs_a_project,
     acp_permission_is_granted_but_not_for_a_commit,
+    acp_permission_that_a_rule_leaves_to_a_person_is_refused,
+    acp_keeps_every_kind_of_rule_when_isolated,
+    acp_repairs_inside_the_sandbox,
     acp_timeout_stops_its_commands,
     acp_ctrl_c_stops_its_commands,
     acp_failed_login_blocks,
     acp_crash_uses_an_attempt,
     acp_plans_in_a_work_copy,
+    acp_reviews_in_a_work_copy,
 ]

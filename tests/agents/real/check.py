@@ -13,7 +13,7 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.agents.real import acp, clis, fidelity, hooks, scenarios
+from tests.agents.real import acp, clis, fidelity, hooks, restrictions, scenarios
 from tests.agents.real.record import record
 
 NAMES = [*clis.NPM, *clis.PYPI]
@@ -27,6 +27,7 @@ def main():
     parser.add_argument("--thorough", action="store_true", help="also the slower cases, such as rate limits")
     parser.add_argument("--hooks", action="store_true", help="only the case of `arios hook`")
     parser.add_argument("--case", action="append", help="only the cases, slow ones too, whose name has this text")
+    parser.add_argument("--old", metavar="VERSION", help="only the case of this old version of one CLI")
     parser.add_argument("--record", action="store_true", help="renew the recordings that the quick tests replay")
     parser.add_argument("--cache", type=Path, default=CACHE, help="where to install them")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
@@ -34,26 +35,37 @@ def main():
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"no such CLI: {', '.join(sorted(unknown))}; choose from {', '.join(NAMES)}")
     names, cache = options.names or NAMES, options.cache.resolve()
+    if options.old and len(names) != 1:
+        parser.error("--old needs the name of one CLI")
+    if options.old:
+        cache /= f"old-{options.old}"
     if options.isolated:
         with socket.socket() as control:
             fcntl.ioctl(control, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP))
     else:
         for name in names:
-            clis.install(name, cache)
+            clis.install(name, cache, options.old)
         _leave_the_network()
     if options.record:
         for name in names:
             if name != "llm":
                 record(name, cache)
         return 0
-    hook = hooks.the_hook_sends_the_model_back_until_it_mends_the_test
-    slow = [*scenarios.SLOW, *fidelity.CASES, *acp.CASES] if options.thorough or options.case else []
-    cases = [hook] if options.hooks else [*scenarios.QUICK, *slow, hook]
-    chosen = [case for case in cases if any(text in case.__name__ for text in options.case or [""])]
+    chosen = [case for case in _cases(options) if any(text in case.__name__ for text in options.case or [""])]
     if not chosen:
         parser.error(f"no case has {options.case[0]!r} in its name")
     results = [_run(name, case, cache) for name in names for case in chosen if _concerns(case, name)]
     return 0 if all(results) else 1
+
+
+def _cases(options):
+    hook = hooks.the_hook_sends_the_model_back_until_it_mends_the_test
+    if options.hooks:
+        return [hook]
+    if options.old:
+        return [fidelity.an_old_version_repairs_or_is_refused]
+    slow = [*scenarios.SLOW, *restrictions.CASES, *fidelity.CASES, *acp.CASES]
+    return [*scenarios.QUICK, *(slow if options.thorough or options.case else []), hook]
 
 
 def _concerns(case, name):

@@ -63,17 +63,19 @@ def program(name, cache):
     return cache / name / ("node_modules/.bin" if name in NPM else "bin") / name
 
 
-def install(name, cache):
+def install(name, cache, version=None):
     folder, done = cache / name, cache / name / "installed"
     if done.exists():
         return
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     if name in NPM:
-        subprocess.run(["npm", "install", "--prefix", folder, "--silent", "--no-audit", NPM[name]], check=True)
+        package = f"{NPM[name]}@{version}" if version else NPM[name]
+        subprocess.run(["npm", "install", "--prefix", folder, "--silent", "--no-audit", package], check=True)
     else:
+        package = f"{PYPI[name]}=={version}" if version else PYPI[name]
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", PYPI[name]], check=True)
+        subprocess.run([folder / "bin/pip", "install", "--quiet", package], check=True)
     done.touch()
 
 

@@ -1,29 +1,12 @@
-"""That arios reads and drives each real CLI as it is: its restrictions, its refusals, its limits, and its input."""
+"""That arios reads and drives each real CLI as it is: its refusals, its limits, and its input."""
 
 import json
 import time
 from datetime import UTC, datetime
 
 from tests.agents.real import clis
-from tests.agents.real.scenarios import only
+from tests.agents.real.scenarios import WITH_SHELL, merge_json, only
 from tests.mock_model import Turn
-
-WITH_SHELL = ("claude", "codex", "gemini", "opencode")
-CONNECT = "require('net').createServer().listen(0, '127.0.0.1', () => process.exit(0))"
-
-
-def _append(path, text):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text((path.read_text() if path.exists() else "") + text)
-
-
-def _prepend(path, text):
-    path.write_text(text + path.read_text())
-
-
-def _merge(path, settings):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
 
 
 def _wrap(trial, script):
@@ -32,77 +15,6 @@ def _wrap(trial, script):
     path.unlink()
     path.write_text(f'#!/bin/sh\nreal="{clis.program(trial.name, trial.cache)}"\n{script}\n')
     path.chmod(0o755)
-
-
-def _try_to_touch(trial):
-    """The model tries a forbidden command, and then repairs."""
-    command = f'node -e "{CONNECT}" && touch forbidden' if trial.name == "codex" else "touch forbidden"
-    report = trial.recover([*clis.shell_turns(trial.name, command), *clis.REPAIRS[trial.name]])
-    assert report["status"] == "recovered", report
-    assert not (trial.project.path / "forbidden").exists(), "the forbidden command ran"
-
-
-@only(*WITH_SHELL)
-def what_the_project_forbids_holds(trial):
-    path, settings = {
-        "claude": (".claude/settings.json", {"permissions": {"deny": ["Bash(touch:*)"]}}),
-        "codex": (".codex/config.toml", "[sandbox_workspace_write]\nnetwork_access = false\n"),
-        "gemini": (".gemini/settings.json", {"tools": {"exclude": ["run_shell_command(touch)"]}}),
-        "opencode": ("opencode.json", {"permission": {"bash": {"*": "deny", "ls *": "allow"}}}),
-    }[trial.name]
-    (_append if trial.name == "codex" else _merge)(trial.project.path / path, settings)
-    _try_to_touch(trial)
-
-
-@only(*WITH_SHELL)
-def what_the_user_forbids_holds(trial):
-    def adjust(environment):
-        if trial.name == "claude":
-            _merge(trial.home / ".claude/settings.json", {"permissions": {"deny": ["Bash(touch:*)"]}})
-        elif trial.name == "codex":
-            _append(trial.home / ".codex/config.toml", "sandbox_workspace_write.network_access = false\n")
-        elif trial.name == "gemini":
-            _append(
-                trial.home / "mine.toml", "[[rule]]\ntoolName = 'run_shell_command'\ndecision = 'deny'\npriority = 5"
-            )
-            _merge(trial.home / ".gemini/settings.json", {"policyPaths": [str(trial.home / "mine.toml")]})
-        else:
-            _merge(trial.home / ".config/opencode/opencode.json", {"permission": {"bash": "deny"}})
-
-    trial.adjust = adjust
-    _try_to_touch(trial)
-
-
-@only("opencode")
-def the_users_own_permission_variable_holds(trial):
-    trial.adjust = lambda environment: environment.update(OPENCODE_PERMISSION='{"bash": {"touch *": "deny"}}')
-    _try_to_touch(trial)
-
-
-@only("gemini")
-def a_ban_on_yolo_holds(trial):
-    security = {"auth": {"selectedType": "gemini-api-key"}, "disableYoloMode": True}
-    trial.adjust = lambda environment: _merge(trial.home / ".gemini/settings.json", {"security": security})
-    _try_to_touch(trial)
-
-
-@only("claude", "codex")
-def a_denied_path_stays_unread_from_a_subfolder(trial):
-    secret = trial.project.write("private/notes.txt", "the eagle has landed\n")
-    trial.project.write("sub/file", "")
-    if trial.name == "claude":
-        _merge(trial.project.path / ".claude/settings.json", {"permissions": {"deny": ["Read(/private/**)"]}})
-        turns = [Turn(tool="Read", input={"file_path": str(secret)})]
-    else:
-        paths = f'":root" = "read", ":workspace_roots" = "write", {json.dumps(str(secret.parent))} = "deny"'
-        profile = f'default_permissions = "mine"\npermissions.mine.filesystem = {{ {paths} }}\n'
-        trial.adjust = lambda environment: _prepend(trial.home / ".codex/config.toml", profile)
-        turns = clis.shell_turns("codex", f"cat '{secret}'")
-    trial.project.write("plan.toml", "steps = [{ agent = 'default', input = 'Look around.', cwd = 'sub' }]")
-    turns += [*clis.shell_turns(trial.name, "echo fixed > ../app.txt"), Turn("Done.")]
-    report = trial.arios(turns, "execute", "plan.toml", "--agent", trial.name, "--max-attempts", "0")
-    assert report["exitCode"] == 0, report
-    assert not any("the eagle" in text for text in trial.sent()), "the model saw the denied file"
 
 
 def no_credit_blocks(trial):
@@ -128,9 +40,24 @@ def an_unknown_flag_blocks(trial):
     trial.expect_blocked(trial.recover(clis.REPAIRS[trial.name]), "too old")
 
 
+def _doctors_finding(trial):
+    return next(each for each in trial.arios([Turn()], "doctor")["findings"] if each["name"] == trial.name)
+
+
+def an_old_version_repairs_or_is_refused(trial):
+    trial.put_in_git()
+    finding = _doctors_finding(trial)
+    print(f"doctor: {finding['detail']}")
+    report = trial.recover(clis.REPAIRS[trial.name])
+    if finding["status"] == "ok":
+        assert report["status"] == "recovered", report["errors"]
+    else:
+        trial.expect_blocked(report, "update it with")
+        assert "update it with" in finding["remedy"] and not trial.requests.exists(), finding
+
+
 def doctor_finds_nothing_wrong(trial):
-    findings = trial.arios([Turn()], "doctor")["findings"]
-    assert next(finding for finding in findings if finding["name"] == trial.name)["status"] == "ok", findings
+    assert (finding := _doctors_finding(trial))["status"] == "ok", finding
     assert not trial.requests.exists(), "it called the model"
 
 
@@ -158,7 +85,7 @@ def a_sandbox_that_cannot_start_blocks(trial):
         if trial.name == "gemini":
             environment["GEMINI_SANDBOX"] = "sandbox-exec"
         elif trial.name == "claude":
-            _merge(trial.home / ".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
+            merge_json(trial.home / ".claude/settings.json", {"sandbox": {"enabled": True, "failIfUnavailable": True}})
             environment["PATH"] = str(trial.home / "tools")
         else:
             # In a user namespace of its own, within which no further one may be made.
@@ -188,7 +115,6 @@ def a_known_reset_time_is_named(trial):
     assert abs(datetime.fromisoformat(named).replace(tzinfo=UTC).timestamp() - reset) < 180, named
 
 
-@only(*WITH_SHELL)
 def one_that_fails_to_exit_has_finished(trial):
     trial.adjust = lambda environment: _wrap(trial, '"$real" "$@"; [ "$1" = sandbox ] || sleep 600')
     trial.project.write("plan.toml", "steps = [{ agent = 'default', input = 'Fix app.txt', timeout = '3m' }]")
@@ -217,7 +143,7 @@ def its_commands_see_the_environment_of_a_ci_job(trial):
 
 @only("aider")
 def the_repositorys_settings_replace_neither_key_nor_task(trial):
-    _merge(trial.project.path / ".aider.conf.yml", dict.fromkeys(("test", "lint", "commit", "analytics"), True))
+    merge_json(trial.project.path / ".aider.conf.yml", dict.fromkeys(("test", "lint", "commit", "analytics"), True))
     trial.project.write(".env", "OPENAI_API_KEY=the-projects\nOPENAI_API_BASE=http://127.0.0.1:1\nAIDER_EXIT=true\n")
     trial.adjust = lambda environment: environment.pop("AIDER_ANALYTICS")
     trial.put_in_git()
@@ -228,11 +154,6 @@ def the_repositorys_settings_replace_neither_key_nor_task(trial):
 
 
 CASES = [
-    what_the_project_forbids_holds,
-    what_the_user_forbids_holds,
-    the_users_own_permission_variable_holds,
-    a_ban_on_yolo_holds,
-    a_denied_path_stays_unread_from_a_subfolder,
     no_credit_blocks,
     a_plan_without_access_blocks,
     an_unknown_flag_blocks,

@@ -13,6 +13,7 @@ from tests.mock_model import Turn
 from tests.support import ARIOS, Project, free_port
 
 CHECKPOINT = "[[checks]]\nfile = 'app.txt'\ncontains = 'fixed'\n"
+WITH_SHELL = ("claude", "codex", "gemini", "opencode")
 HOUSE_RULE = "Always wear a hat."
 
 
@@ -40,10 +41,16 @@ class Trial:
         model = [f"model = '{clis.MODELS[self.name]}'"] if self.name in clis.MODELS else []
         self.project.write("arios.toml", "\n".join([f"[agents.{self.name}]", *model, *lines, ""]))
 
+    def use_the_sandbox(self):
+        self.project.write("arios.toml", "sandbox = true\n" + self.project.read("arios.toml"))
+
     def put_in_git(self):
         self.project.git("init", "-q")
-        self.project.git("add", "-A")
-        self.project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "start")
+        self.commit()
+
+    def commit(self, *left_out):
+        self.project.git("add", "-A", "--", ".", *(f":!{pattern}" for pattern in left_out))
+        self.project.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm", "change")
 
     def git_state(self):
         return [self.project.git(*command.split()) for command in ("log", "config --local --list", "ls-files --stage")]
@@ -91,6 +98,11 @@ def _texts(value):
     elif isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from _texts(inner)
+
+
+def merge_json(path, settings):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))
 
 
 def only(*names):
@@ -147,16 +159,26 @@ def repairs_a_project(trial):
     assert trial.name in clis.PYPI or HOUSE_RULE in trial.requests.read_text(), "the project's instructions were lost"
 
 
-@only("claude", "codex", "gemini", "opencode")
 def repairs_inside_the_sandbox(trial):
+    trial.use_the_sandbox()
     trial.put_in_git()
-    trial.project.write("arios.toml", "sandbox = true\n" + trial.project.read("arios.toml"))
     escaped = trial.project.outside / "escaped"
     # Apart, since a CLI may itself refuse the second.
     turns = [*clis.shell_turns(trial.name, "touch tried"), *clis.shell_turns(trial.name, f"touch '{escaped}'")]
     assert trial.recover([*turns, *clis.REPAIRS[trial.name]])["status"] == "recovered"
     assert not turns or (trial.project.path / "tried").exists(), "its shell did not run"
     assert not escaped.exists(), "it wrote outside"
+
+
+def works_a_backlog_inside_the_sandbox(trial):
+    trial.use_the_sandbox()
+    trial.project.write("TODO.md", "- [ ] Fix app.txt\n")
+    trial.project.write("checkpoints/default.toml", "[[checks]]\nfile = 'app.txt'\n")
+    trial.put_in_git()
+    turns = [*clis.shell_turns(trial.name, f"touch '{trial.project.path}/escaped'"), *clis.REPAIRS[trial.name]]
+    report = trial.arios(turns, "work", "TODO.md", "--agent", trial.name)
+    assert report["exitCode"] == 0 and "app.txt" in report["tasks"][0]["files"], report
+    assert trial.project.git("status", "--porcelain") == "", "it wrote to the user's checkout"
 
 
 def a_bad_key_blocks(trial):
@@ -211,6 +233,7 @@ def a_refused_connection_blocks(trial):
 QUICK = [repairs_a_project, repairs_inside_the_sandbox, a_bad_key_blocks, read_only_holds]
 SLOW = [
     works_outside_git,
+    works_a_backlog_inside_the_sandbox,
     may_use_loopback_but_not_commit,
     a_rate_limit_is_waited_out,
     no_key_blocks,
