@@ -1,6 +1,7 @@
 """What every command shares. Command modules import the rest of arios inside their functions, to keep --help quick."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
@@ -10,6 +11,7 @@ import click
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 _GIVEN_DIRECTORY = "arios.directory"
+_USUAL_WIDTH = 80
 
 
 def json_option(command: Decorated) -> Decorated:
@@ -46,10 +48,15 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def say(*lines: str, to_stderr: bool = False) -> None:
-    """Prints lines that may hold foreign text."""
-    from arios.reports.terminal import safe_line
+    """Prints lines that may hold foreign text. Those for stderr are messages, which a terminal gets wrapped."""
+    from arios.reports.terminal import Line, safe_line
 
-    click.echo("\n".join(map(safe_line, lines)), err=to_stderr)
+    rows = [Line(safe_line(line)) for line in lines]
+    if to_stderr and is_terminal(sys.stderr):
+        from arios.reports.wrapping import wrapped
+
+        rows = list(wrapped(rows, os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_WIDTH))
+    click.echo("\n".join(row.text for row in rows), err=to_stderr)
 
 
 def answer(as_json: bool, document: object, *lines: str) -> None:

@@ -87,13 +87,16 @@ def _stop(status: Status, reason: Reason, errors: list[str], exit_code: int | No
     from arios.process.redaction import Redactor
     from arios.reports.terminal import safe_lines
 
-    exit_code, redactor = exit_code or EXIT_CODES[status], Redactor()
+    exit_code = exit_code or EXIT_CODES[status]
+    redactor = Redactor()
     errors = [redactor.text(error.encode(errors="replace").decode()) for error in errors]
-    as_json, commands = "--json" in sys.argv, _RUN_COMMANDS.intersection(sys.argv)
+    as_json = "--json" in sys.argv
+    commands = _RUN_COMMANDS.intersection(sys.argv)
     is_github_step = bool(commands) and os.environ.get("GITHUB_ACTIONS") == "true"
     with suppress(OSError):
         for error in errors:
-            click.echo("\n  ".join(safe_lines(f"arios: {error}")), err=True)
+            first, *further = safe_lines(f"arios: {error}")
+            say(first, *(f"  {line}" for line in further), to_stderr=True)
         if as_json or is_github_step or _notify_command:
             from arios.reports.formats import render
             from arios.reports.github import publish_to_github

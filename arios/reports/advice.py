@@ -100,7 +100,7 @@ class _Advice:
 
     def _if_you_agree(self, action: str) -> str:
         if self.report.review:
-            return f"If you agree with each place that needs review, {action}"
+            return f"If you accept what needs review, {action}"
         return action.capitalize()
 
     def _show_change(self) -> str | None:

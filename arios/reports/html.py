@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 from collections.abc import Collection
-from datetime import datetime
 from functools import cache
 from importlib.resources import files as package_files
 from typing import Any
@@ -20,7 +19,7 @@ from arios.reports.files import ReportFiles
 from arios.reports.paths import named_documents
 from arios.reports.terminal import printable, safe_markup, shorten
 from arios.reports.timeline import Timeline, shown_attempts
-from arios.reports.view import View
+from arios.reports.view import View, task_cause
 from arios.schema.base import now
 from arios.schema.merged import MergedReport
 from arios.schema.report import Report
@@ -111,12 +110,18 @@ def template_environment(loader: BaseLoader) -> Environment:
         words=verdict,
         jobs_of=problems.jobs_of,
         shown_attempts=shown_attempts,
+        task_cause=task_cause,
         version=VERSION,
         stylesheet=Markup(_stylesheet()),
         policy=content_security_policy(),
     )
     environment.filters.update(
-        tone=_tone, prose=_prose, local_time=_local_time, elapsed=_elapsed, shorten=shorten, spaced=verdict.spaced
+        tone=_tone,
+        prose=_prose,
+        local_time=verdict.local_time,
+        elapsed=_elapsed,
+        shorten=shorten,
+        spaced=verdict.spaced,
     )
     return environment
 
@@ -144,11 +149,6 @@ def _tone(state: str) -> str:
 
 def _prose(text: str) -> Markup:
     return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(text)))))
-
-
-def _local_time(timestamp: str | None, pattern: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:
-    moment = verdict.epoch(timestamp)
-    return "" if moment is None else datetime.fromtimestamp(moment).astimezone().strftime(pattern)
 
 
 def _elapsed(started_at: str | None, finished_at: str | None, is_running: bool = False) -> str:

@@ -1,10 +1,9 @@
 """The list that `arios runs` prints."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from arios.reports.terminal import Line, one_line, safe_line
-from arios.reports.verdict import count, epoch
+from arios.reports.verdict import count, local_time
 from arios.reports.view import View
 from arios.schema.report import RunSummary
 
@@ -44,7 +43,7 @@ def run_lines(listed: Listed, width: int, height: int | None) -> list[Line]:
 
 def _entry(run: RunSummary, view: View, width: int) -> list[Line]:
     mark = "!" if view.needs_person else " "
-    started = datetime.fromtimestamp(epoch(run.started_at) or 0).strftime("%b %d %H:%M")
+    started = local_time(run.started_at, "%b %d %H:%M")
     start = f"{mark} {run.run_id[:_SHORT_ID]}  {started}  {view.state:{_WIDEST_STATE}}  "
     subject = f"{'(archived) ' if run.archived else ''}{run.command} {view.task}"
     cause = [Line(f"    {_cut(view.cause, width - 4)}", "faint")] if view.cause else []

@@ -1,7 +1,6 @@
-"""Lays lines out for a terminal: coloured, and broken between words."""
+"""Prints lines on a terminal in colour, and fits a summary to its screen."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -11,6 +10,7 @@ from rich.text import Text
 from arios.reports.summary import SMALLER, summary
 from arios.reports.terminal import Line, Tone
 from arios.reports.view import View
+from arios.reports.wrapping import wrapped
 
 STYLES: dict[Tone, str] = {
     "plain": "",
@@ -24,9 +24,6 @@ STYLES: dict[Tone, str] = {
     "added": "green",
     "removed": "red",
 }
-_NEVER_BROKEN = ("command", "code", "added", "removed")
-_MARGIN = re.compile(r" *(?:[-$|] )?")
-_WORD = re.compile(r" *(?:[^ `]*`[^`]{1,60}`[^ ]*|[^ ]+)")
 _ROWS_OF_THE_PROMPT = 2
 
 
@@ -47,29 +44,6 @@ def fitted_summary(view: View, where: str, console: Console) -> list[Line]:
 def print_lines(console: Console, lines: Sequence[Line]) -> None:
     texts = (Text(text, STYLES[tone]) for text, tone in wrapped(lines, console.width))
     console.print(Text("\n").join(texts), soft_wrap=True)
-
-
-def wrapped(lines: Sequence[Line], width: int) -> Iterator[Line]:
-    """A command to paste stays one line, as does a word such as a path, since a break would be copied with it."""
-    for line in lines:
-        if line.tone in _NEVER_BROKEN or cell_len(line.text) <= width:
-            yield line
-        else:
-            yield from (line._replace(text=row) for row in _broken(line.text.expandtabs(4), width))
-
-
-def _broken(text: str, width: int) -> Iterator[str]:
-    match = _MARGIN.match(text)
-    margin = match[0] if match else ""
-    further = margin if margin.endswith("| ") else " " * max(len(margin), 2)
-    row = margin
-    for number, word in enumerate(_WORD.findall(text, len(margin))):
-        if number and cell_len(row + word) > width:
-            yield row
-            row = further + word.lstrip()
-        else:
-            row += word
-    yield row
 
 
 def _rows(text: str, width: int) -> int:

@@ -13,6 +13,9 @@ from arios.reports.view import FailedPart, View
 from arios.schema.report import Report
 from arios.schema.results import Failure, RecoveryAttempt
 
+_ITEM = "  - "
+_NARROWEST = 40
+
 
 class Room(NamedTuple):
     """How much a summary may tell."""
@@ -44,7 +47,7 @@ def summary(
 
     `where` says where the whole report is. `width` is that of the terminal, if there is one.
     """
-    writer = _Writer(view, room)
+    writer = _Writer(view, room, width)
     findings = [*writer.findings(), *writer.other_ways(), *patches]
     lines = [*findings, *([Line("")] if findings else []), *writer.closing(where), *_verdict(view, width)]
     return [line._replace(text=safe_line(line.text)) for line in lines]
@@ -60,6 +63,7 @@ def _verdict(view: View, width: int | None) -> list[Line]:
 class _Writer(NamedTuple):
     view: View
     room: Room
+    width: int | None
 
     def findings(self) -> Iterator[Line]:
         view = self.view
@@ -69,10 +73,7 @@ class _Writer(NamedTuple):
             yield from self._indented("  | ", hunk.text, "  | ")
         yield from self._section("Now", [report.activity] if report.activity else [])
         if report.tasks:
-            detail = Detail(reasons=max(self.room.items // 10, 1), width=self.room.characters)
-            room = self.room._replace(lines=LOG.lines)  # `detail` has made each task short already
-            for section in morning_sections(view, detail):
-                yield from self._section(section.title, section.items, room)
+            yield from self._tasks()
             return
         yield from self._section("Errors", view.errors)
         for part in view.failed[: self.room.items]:
@@ -92,6 +93,14 @@ class _Writer(NamedTuple):
         yield from self._section("Warnings", report.warnings)
         yield from self._section("Waiting for you", view.questions, WHOLE)
 
+    def _tasks(self) -> Iterator[Line]:
+        detail = Detail(reasons=max(self.room.items // 10, 1), width=self.room.characters)
+        if self.width and self.room.items < LOG.items:
+            detail = Detail(reasons=1, width=max(self.width - len(_ITEM), _NARROWEST), is_brief=True)
+        room = self.room._replace(lines=self.room.lines + LOG.lines)  # `detail` has made each task short already
+        for section in morning_sections(self.view, detail):
+            yield from self._section(section.title, section.items, room)
+
     def other_ways(self) -> Iterator[Line]:
         yield from self._section("Other ways on", self.view.other_ways if self.room.is_whole else [])
 
@@ -102,13 +111,18 @@ class _Writer(NamedTuple):
             if tree.files:
                 label = "In the patch" if tree.state in ("unchanged", "restored") else "Changed"
                 yield Line(f"  {label}: {named(tree.files, 2 * self.room.items + 4)}")
-        if figures := ", ".join(view.figures):
-            where = f"{where} ({figures})" if where else f"In all: {figures}"
-        if where:
-            yield Line(where, "faint")
+        yield from (Line(text, "faint") for text in self._figures_and(where) if text)
         if step := view.next_step:
             yield Line(f"Next: {step.text}{':' if step.command else '.'}")
             yield from [Line(f"  {step.command}", "command")] if step.command else []
+
+    def _figures_and(self, where: str) -> list[str]:
+        """They share a row if both fit."""
+        figures = ", ".join(self.view.figures)
+        both = f"{where} ({figures})"
+        if where and figures and not (self.width and len(both) > self.width):
+            return [both]
+        return [figures and f"In all: {figures}", where]
 
     def _failed(self, part: FailedPart) -> Iterator[Line]:
         error, *further = part.error.splitlines() or [""]
@@ -118,7 +132,8 @@ class _Writer(NamedTuple):
         yield from self._indented("  ", part.description)
         if part.command and part.command not in part.title:
             yield from self._indented("  $ ", part.command, "    ")
-        output = [] if part.is_located else part.output.rstrip().splitlines()[-self.room.lines :]
+        printed = [line for line in part.output.splitlines() if line.strip()]
+        output = [] if part.is_located else printed[-self.room.lines :]
         yield from (Line(f"  | {self._short(line)}") for line in output)
         shown = "\n".join(output)
         failures = [failure for failure in part.failures if not output or failure.first_line not in shown]
@@ -140,7 +155,7 @@ class _Writer(NamedTuple):
     def _items(self, items: Sequence[str], room: Room) -> Iterator[Line]:
         writer = self._replace(room=room)
         for item in items[: room.items]:
-            yield from writer._indented("  - ", item, "    ")
+            yield from writer._indented(_ITEM, item, "    ")
         if len(items) > room.items:
             yield Line(f"  and {len(items) - room.items:,} more in the report", "faint")
 

@@ -139,7 +139,7 @@ def _meaning(report: Report) -> str:
     if report.status == "passed":
         if not report.verified:
             return "Nothing failed, but the result is not verified."
-        return "The checks passed, though some claims have none." if report.unverified else "Every check passed."
+        return "The checks passed, but some things went unchecked." if report.unverified else "Every check passed."
     return _REASON_MEANINGS.get(report.reason or "") or _MEANINGS[report.status]
 
 
@@ -164,14 +164,15 @@ def facts(report: Report) -> list[str]:
 
 def task_tally(tasks: Sequence[TaskResult]) -> str:
     """Such as "4 of 6 tasks landed, 1 needs review, 2 failed". Tasks that were done before don't count."""
-    statuses = Counter(task.status for task in tasks)
+    statuses: Counter[str] = Counter("under way" if task.activity else task.status for task in tasks)
     open_tasks = len(tasks) - statuses["skipped"]
     if not open_tasks:
         return "No task is open"
     parts = [f"{statuses['done'] + statuses['review']} of {count(open_tasks, 'task')} landed"]
     if review := statuses["review"]:
         parts.append(f"{review} {'needs' if review == 1 else 'need'} review")
-    parts += [f"{statuses[status]} {status}" for status in ("failed", "blocked", "pending") if statuses[status]]
+    others = ("failed", "blocked", "under way", "pending")
+    parts += [f"{statuses[status]} {status}" for status in others if statuses[status]]
     return ", ".join(parts)
 
 
@@ -257,6 +258,11 @@ def epoch(timestamp: str | None) -> float | None:
 def seconds_between(started_at: str | None, finished_at: str | None) -> float | None:
     start, end = epoch(started_at), epoch(finished_at)
     return None if start is None or end is None else max(end - start, 0.0)
+
+
+def local_time(timestamp: str | None, pattern: str = "%a %d %b %Y, %H:%M:%S %Z") -> str:
+    moment = epoch(timestamp)
+    return "" if moment is None else datetime.fromtimestamp(moment).astimezone().strftime(pattern)
 
 
 def duration(seconds: float) -> str:

@@ -27,7 +27,7 @@ from arios.reports.problems import (
     remedy,
 )
 from arios.reports.terminal import one_line
-from arios.schema.report import NextStep, Report, StepResult, TreeState
+from arios.schema.report import NextStep, Report, StepResult, TaskResult, TreeState
 from arios.schema.results import CheckResult, CulpritHunk, Failure
 
 State = Literal[
@@ -229,7 +229,7 @@ class View:
         if self.state in ("killed", "stopped"):
             return self._cause_of_stop()
         if report.tasks:
-            failed = [f"[{task.id}] {' '.join(task.errors[:1])}" for task in report.tasks if task.status == "failed"]
+            failed = [f"[{task.id}] {task_cause(task)}" for task in report.tasks if task.status == "failed"]
             return " ".join([self.meaning, *(self.errors or failed)[:1]])
         if report.review and (report.success or report.reason == "unverified") and not self.failed:
             return _first_of([str(finding) for finding in report.review])
@@ -254,11 +254,21 @@ class View:
         return f"{how} during a repair." if is_repairing else f"{how} before its end."
 
 
+def task_cause(task: TaskResult) -> str:
+    """Why a task of `arios work` needs a person, in one line."""
+    error = task.errors[0] if task.errors else ""
+    if task.failures and (not error or re.match(_RESTATES_A_FAILURE, error[:2000])):
+        return _first_of([_in_brief(failure) for failure in task.failures])
+    if task.review:
+        return _first_of([": ".join(filter(None, [each.location, each.message])) for each in task.review])
+    return one_line(error[: 10 * _LONGEST_CAUSE], _LONGEST_CAUSE)
+
+
 def _failed_step(step: StepResult) -> FailedPart:
     error = step.error or ""
     return FailedPart(
         title=f"Step {step.id}",
-        failures=_beyond(error, step.failures),
+        failures=_beyond(error, step.output, step.failures),
         error=error,
         command=(step.command or "").strip(),
         description=step.description or "",
@@ -275,7 +285,7 @@ def _failed_check(name: str, check: CheckResult | None, failures: list[Failure])
     error = check.error or ""
     return FailedPart(
         title=f"Check {name}",
-        failures=_beyond(error, failures),
+        failures=_beyond(error, check.output, failures),
         error=error,
         command=(check.command or "").strip(),
         output=check.output,
@@ -285,8 +295,15 @@ def _failed_check(name: str, check: CheckResult | None, failures: list[Failure])
     )
 
 
-def _beyond(error: str, failures: list[Failure]) -> list[Failure]:
-    return [failure for failure in failures if failure.file or failure.test or failure.message not in error]
+def _beyond(error: str, output: str, failures: list[Failure]) -> list[Failure]:
+    """Leaves out the failures that have no place, and only repeat the error, alone or with the end of the output."""
+
+    def repeats(message: str) -> bool:
+        last_line = output.strip().rpartition("\n")[2].strip()
+        adds_output = bool(error and last_line) and message.startswith(error) and message.rstrip().endswith(last_line)
+        return message in error or adds_output
+
+    return [failure for failure in failures if failure.file or failure.test or not repeats(failure.message)]
 
 
 def _parts_of_jobs(report: Report) -> list[FailedPart]:

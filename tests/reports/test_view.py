@@ -1,20 +1,25 @@
 """A run's summary answers four questions, each once: did it pass, what failed, what is in the tree, and what next."""
 
 import json
+import os
 import shlex
 import signal
 
+import pexpect
 import pytest
+from rich.console import Console
 
 from arios.reports.formats import render
 from arios.reports.github import annotations
-from arios.reports.screen import wrapped
+from arios.reports.screen import fitted_summary
 from arios.reports.summary import summary_lines
 from arios.reports.terminal import Line
 from arios.reports.view import View
+from arios.reports.wrapping import wrapped
+from arios.schema.report import NextStep, TaskResult, TreeState
 from arios.schema.results import Culprit, CulpritHunk, RecoveryResult, ReviewFinding
 from tests.reports import samples
-from tests.support import PYTHON, wait_until
+from tests.support import ARIOS, PYTHON, wait_until
 
 FINDING = ReviewFinding(rule="reviewer", message="Hard-coded.", file="a.py", line=2)
 FOUND_FIX = samples.checkpoint(samples.failure(), recovery=RecoveryResult(fixed=True))
@@ -79,6 +84,38 @@ def test_lines_break_between_words_and_never_inside_a_command():
     assert [line.text for line in wrapped(lines, 24)] == rows
 
 
+def test_an_error_outside_any_run_breaks_between_words_on_a_terminal(project):
+    project.write("plan.toml", 'steps = [{run = "true", timeout = "fast"}]')
+    arguments = [*ARIOS[1:], "execute", "plan.toml"]
+    environment = {**os.environ, "TERM": "xterm"}
+    with pexpect.spawn(ARIOS[0], arguments, cwd=project.path, env=environment, dimensions=(24, 40)) as terminal:
+        rows = terminal.read().decode().splitlines()
+    assert max(map(len, rows)) <= 40
+    assert " ".join(rows).split() == project.arios("execute", "plan.toml").stderr.split()
+
+
+def test_the_morning_report_fits_a_screen_with_each_task_that_needs_a_person_and_its_cause():
+    def task(number, status, **fields):
+        title = f"Task {number} " + "with a long title " * 5
+        return TaskResult(id=str(number), title=title, status=status, run_id=f"run{number:03}-2026", **fields)
+
+    red = {"errors": ["Checkpoint default is still red after 3 attempts."], "failures": [samples.failure()] * 4}
+    tasks = [task(1, "failed", **red), task(2, "failed", **red), task(3, "failed", errors=["It changed nothing."])]
+    tasks += [task(4, "review", review=[FINDING]), *(task(number, "done") for number in range(5, 30))]
+    closing = {
+        "tree": TreeState(state="unchanged", summary="Your files are as they were. " * 3),
+        "next_step": NextStep(text="Take them", command="git merge night"),
+    }
+    view = View(samples.report("failed", "step_failed", 1, command="work", tasks=tasks, **closing))
+    rows = [line.text for line in wrapped(fitted_summary(view, "Report", Console(width=80, height=24)), 80)]
+    assert len(rows) <= 22 and max(map(len, rows)) <= 80
+    causes = ["src/a.js:7: expected 3", "src/a.js:7: expected 3", "It changed nothing.", "a.py:2: Hard-coded."]
+    for number, cause in enumerate(causes, 1):
+        (row,) = (index for index, text in enumerate(rows) if f"`arios report run{number:03}`" in text)
+        assert cause in rows[row + 1]
+    assert view.cause.endswith("[1] src/a.js:7: expected 3 (and 3 more)")
+
+
 @pytest.mark.long
 def test_a_red_recover_without_an_agent_tells_each_thing_once(broken):
     output = broken.arios("recover").stdout
@@ -116,6 +153,12 @@ def test_a_failed_step_shows_its_command_description_and_line_in_every_format(pr
     for page in (output, *(render(report, format) for format in ("markdown", "junit", "html"))):
         assert all(part in page for part in ("exit $((3+4))", "Pack it", f"{name}:{line}"))
     assert "exit $((3+4))" in sarif and "exit $((3+4))" in next(annotations(report))
+
+
+def test_what_a_dying_service_said_is_told_once(project):
+    project.checkpoint(services=[{"name": "db", "command": "echo Bad; echo no $((1+1))nd chance; exit 1"}])
+    output = project.arios("verify").stdout
+    assert (output.count("no 2nd chance"), output.count("exited with code 1")) == (1, 1)
 
 
 def test_a_secret_in_a_failed_steps_command_stays_out_of_the_report(project):
