@@ -18,6 +18,7 @@ from arios.schema.tasks import TaskOutcome
 
 _LONGEST_SUMMARY = 1000
 _MOST_FAILURES = 10
+_REPAIRS_ENDED = ("exhausted", "stuck", "gave_up")
 
 
 def outcome_of(report: Report, state: RunState, verification: Verification | None, project: Path) -> TaskOutcome:
@@ -87,6 +88,10 @@ def _ran_out_of_money(report: Report, state: RunState) -> bool:
 def _reasons(report: Report, failures: list[Failure]) -> list[str]:
     """Return why the task failed, the most telling first."""
     rejections = [failure.message.removesuffix(ROLLED_BACK) for failure in failures if failure.check == VERDICT]
-    refused = [f"A repair was rejected ({text})." for _, attempt in attempts(report) for text in attempt.violations[:1]]
+    violations = (text for _, attempt in attempts(report) for text in attempt.violations[:1])
+    refused = [f"A repair was rejected ({text})." for text in violations if text not in "\n".join(rejections)]
+    # Where only the verdict objects, the run's error would call checks red that pass.
+    is_only_rejected = bool(rejections) and len(rejections) == len(failures) and report.reason in _REPAIRS_ENDED
+    errors = [] if is_only_rejected else report.errors
     checks = [error for result in report.checkpoints for error in result.errors] if not failures else []
-    return list(dict.fromkeys([*rejections, *report.errors, *checks, *refused]))
+    return list(dict.fromkeys([*rejections, *errors, *checks, *refused]))

@@ -18,7 +18,7 @@ Schema = dict[str, Any]
 
 _ALWAYS_REPORTED = ["schemaVersion", "status", "reason", "exitCode", "errors"]
 _SHORTHAND = ("steps", "checkpoint", "recover")
-_KINDS = {"Step": ("run", "agent", "tool", "approve"), "Check": ("run", "file", "url")}
+_KINDS = {"Step": ("run", "agent", "tool", "approve"), "Check": ("run", "file", "url", "page")}
 _NOT_IN_A_REPLY = ("agent", "approve", "onFailure", "always", "keepRunning")
 # Text that people write unquoted in YAML, as in `id: 1`, `send: true` and `run: true`.
 _BARE_NUMBERS = ("id", "toStep", "name", "send", "expects", "contains")

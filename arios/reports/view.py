@@ -69,6 +69,8 @@ class FailedPart(NamedTuple):
     place: str = ""
     """Where a step is written, as FILE:LINE."""
     output: str = ""
+    last_words: str = ""
+    """The last line that it printed. A check that runs no command has none, since its output is a page or a file."""
     log: str | None = None
     screenshot: str | None = None
     hint: str = ""
@@ -137,9 +139,12 @@ class View:
     @property
     def needs_person(self) -> bool:
         """Whether the run waits for a decision: an approval, a review, a patch to take or a tree to put in order."""
-        has_change_to_take = self.report.success and bool(self.report.patch_path)
         has_task_to_review = self.state != "running" and any(task.status == "review" for task in self.report.tasks)
-        return self.state in _NEED_A_PERSON or has_change_to_take or has_task_to_review
+        return self.state in _NEED_A_PERSON or self._has_change_to_take or has_task_to_review
+
+    @property
+    def _has_change_to_take(self) -> bool:
+        return self.report.success and bool(self.report.patch_path)
 
     @cached_property
     def cause(self) -> str:
@@ -233,6 +238,10 @@ class View:
             return " ".join([self.meaning, *(self.errors or failed)[:1]])
         if report.review and (report.success or report.reason == "unverified") and not self.failed:
             return _first_of([str(finding) for finding in report.review])
+        if self.state == "fix found" and self.failed:
+            return f"A fix waits for you. It repairs {_cause_in(self.failed[0])}"
+        if self._has_change_to_take:
+            return "A change waits for you." + (f" It repairs {self.repaired}" if self.repaired else "")
         if self.state == "recovered":
             return f"Repaired: {self.repaired or 'a check'}"
         if self.state == "passed":
@@ -274,6 +283,7 @@ def _failed_step(step: StepResult) -> FailedPart:
         description=step.description or "",
         place=Failure(file=step.file, line=step.line).location,
         output=step.output,
+        last_words=_last_line(step.output),
         log=step.tries[-1].log if step.tries else None,
         hint=remedy(step.failures),
     )
@@ -289,6 +299,7 @@ def _failed_check(name: str, check: CheckResult | None, failures: list[Failure])
         error=error,
         command=(check.command or "").strip(),
         output=check.output,
+        last_words=_last_line(check.output) if check.command else "",
         log=check.log,
         screenshot=check.screenshot,
         hint=remedy(failures),
@@ -299,11 +310,15 @@ def _beyond(error: str, output: str, failures: list[Failure]) -> list[Failure]:
     """Leaves out the failures that have no place, and only repeat the error, alone or with the end of the output."""
 
     def repeats(message: str) -> bool:
-        last_line = output.strip().rpartition("\n")[2].strip()
+        last_line = _last_line(output)
         adds_output = bool(error and last_line) and message.startswith(error) and message.rstrip().endswith(last_line)
         return message in error or adds_output
 
     return [failure for failure in failures if failure.file or failure.test or not repeats(failure.message)]
+
+
+def _last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2].strip()
 
 
 def _parts_of_jobs(report: Report) -> list[FailedPart]:
@@ -318,7 +333,7 @@ def _cause_in(part: FailedPart) -> str:
     errors = [failure for failure in part.failures if failure.severity == "error"]
     if part.is_located and errors:
         return _first_of([_in_brief(failure) for failure in errors])
-    said = errors[0].first_line if errors else part.output.strip().rpartition("\n")[2]
+    said = errors[0].first_line if errors else part.last_words
     return ": ".join(filter(None, [part.title, part.error.partition("\n")[0], said]))
 
 

@@ -2,7 +2,7 @@
 
 import { fileURLToPath } from "node:url";
 
-import { invalidInput, messageOf } from "./errors.js";
+import { AriosError, invalidInput, messageOf } from "./errors.js";
 
 /**
  * @param {unknown} value
@@ -30,12 +30,16 @@ export function asPath(value, complaint) {
 export function asJson(data, label) {
   try {
     return JSON.stringify(data, (key, value) => {
+      if (key === "contains" && [value].flat().some((item) => item instanceof RegExp)) {
+        throw invalidInput(`${label}: \`contains\` takes plain text. Give a RegExp as \`matches\`.`);
+      }
       if (value instanceof RegExp) return `/(?:${value.source})/${value.flags}`; // so that /api/ is no path
       const isScalar = ["string", "boolean", "undefined"].includes(typeof value) || Number.isFinite(value);
       if (isScalar || value === null || Array.isArray(value) || isObject(value)) return value;
       throw new TypeError(`\`${key}\` is ${typeof value === "number" ? value : `a ${value.constructor.name}`}`);
     });
   } catch (error) {
+    if (error instanceof AriosError) throw error;
     throw invalidInput(`${label}: ${messageOf(error).split("\n")[0]}; give only what JSON can hold.`);
   }
 }

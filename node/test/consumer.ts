@@ -6,6 +6,11 @@ import type { CheckpointConfig, CheckpointResult, Plan, RecoveryConfig, Recovery
 const checkpointConfig: CheckpointConfig = { testCommand: "npm test", testTimeout: 5000, checks: [{ file: "a.js" }] };
 const failure: CheckpointResult = await verifyCheckpoint(".", checkpointConfig);
 await verifyCheckpoint(".", { startCommand: "npm start", startReadyPattern: /ready/i }, { only: ["start"] });
+await verifyCheckpoint(".", { services: [{ name: "db", command: "db", readyPattern: /up/ }] });
+await executePlan(".", { steps: [{ run: "ask", answers: [{ expect: /name/i, send: "shop" }] }] });
+await executePlan(".", { checkpoint: { checks: [{ page: "http://localhost/", matches: /Kettle/ }] } });
+// @ts-expect-error: `contains` is plain text
+await verifyCheckpoint(".", { checks: [{ file: "a.js", contains: /a/ }] });
 
 const config: RecoveryConfig = { maxAttempts: 3, checkpointConfig, agent: ["builtin", "claude"] };
 const recovery: RecoveryResult = await attemptRecovery(".", failure, config);

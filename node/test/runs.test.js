@@ -46,6 +46,20 @@ test("a bare test timeout is milliseconds, and a pattern may be a RegExp", async
   assert.deepEqual([result.name, result.appRuns, result.failures[0].category], ["web", true, "timeout"]);
 });
 
+test("a RegExp in a check keeps its meaning and its flags, and is refused as plain text", async () => {
+  const cwd = project({ text: "GET /api/v1\nÉté" });
+  const patterns = [/\/api\/v\d/, /api/g, /v1.été/isu, /\p{Lu}t/u, /^api/, /get/];
+  const { checks } = await verifyCheckpoint(cwd, {
+    checks: patterns.map((matches, number) => ({ name: `c${number}`, file: "text", matches })),
+  });
+  assert.deepEqual(
+    checks.map(({ status }) => status === "passed"),
+    patterns.map((pattern) => pattern.test(read(cwd, "text"))),
+  );
+  const refused = verifyCheckpoint(cwd, { checks: [{ file: "text", contains: ["GET", /api/] }] });
+  await assert.rejects(refused, { exitCode: 2, message: /as `matches`/ });
+});
+
 test("a checkpoint may be absent or named, and one that passes as it is counts as fixed", async () => {
   const cwd = project({
     ".planning/config.json": JSON.stringify({ checkpoint: { lintCommand: "true", testCommand: "false" } }),

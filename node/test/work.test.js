@@ -17,3 +17,14 @@ test("a backlog is a file or a list of tasks, and its tasks land on a branch", a
   const [{ title, status, files }] = report.tasks;
   assert.deepEqual([report.branch, title, status, files], ["night", "--help", "done", ["help"]]);
 });
+
+test("the options for workers reach the command", async () => {
+  const cwd = project({ "checkpoints/default.toml": 'checks = [{ run = "true" }]' });
+  execFileSync("git", ["commit", "-q", "--allow-empty", "-m", "start"], { cwd });
+  const refusal = (options) =>
+    workBacklog(cwd, ["Add search"], { agentCommand: "true", ...options }).catch((error) => error.message);
+
+  assert.match(await refusal({ queue: "night" }), /--queue is only for workers/);
+  // The remote is looked up before any server is asked.
+  assert.match(await refusal({ temporal: "server.invalid:1", remote: "hub" }), /no remote named 'hub'/);
+});

@@ -34,8 +34,14 @@ export interface Report extends AnyReport {
  * An object is like the `checkpoint` of .planning/config.json: an empty string is unset, and a bare `startTimeout` or
  * `testTimeout` is milliseconds. It reaches the CLI through a private temporary file, which is removed afterwards.
  */
-export type CheckpointSource =
-  (Omit<CheckpointConfig, "startReadyPattern"> & { startReadyPattern?: string | RegExp | null }) | string | URL;
+export type CheckpointSource = WithRegExps<CheckpointConfig> | string | URL;
+
+type PatternKey = "matches" | "expect" | `${"r" | "startR"}eadyPattern` | `${"" | "start_"}ready_pattern`;
+
+/** `T`, in which each pattern may also be a RegExp. */
+export type WithRegExps<T> = T extends object
+  ? { [K in keyof T]: K extends PatternKey ? T[K] | RegExp : WithRegExps<T[K]> }
+  : T;
 
 export interface CallOptions {
   /** Where the report goes, from the project. By default .arios/report. */
@@ -204,7 +210,11 @@ export function generateDiagnostic(
 ): string;
 
 /** `arios execute`. A red or blocked run resolves too. */
-export function executePlan(cwd: string | URL, plan: Plan | string | URL, options?: ExecuteOptions): Promise<Report>;
+export function executePlan(
+  cwd: string | URL,
+  plan: WithRegExps<Plan> | string | URL,
+  options?: ExecuteOptions,
+): Promise<Report>;
 
 /** `arios work`, on a backlog's path or a list of tasks. A red or blocked run resolves too. */
 export function workBacklog(

@@ -55,6 +55,7 @@ def test_the_source_agrees_with_its_types(tools, run):
         ("recover", "attemptRecovery", set()),
         ("execute", "executePlan", {"var"}),
         ("review", "review", set()),
+        ("bisect", "bisect", set()),
         ("work", "workBacklog", {"task", "base", "commit"}),  # it takes tasks as an argument, and has no use for these
     ],
 )

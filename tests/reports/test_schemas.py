@@ -1,4 +1,5 @@
 import json
+import tomllib
 from functools import cache
 
 import pytest
@@ -13,6 +14,7 @@ from arios.schema.errors import InvalidInput
 from arios.schema.plan import Plan
 from arios.schema.protocol import AgentRequest
 from tests.reports import samples
+from tests.support import REPOSITORY
 
 MODELS = {"plan": Plan, "checkpoint": CheckpointConfig, "config": Settings}
 LOOP = {"action": "loop_back", "to_step": 1, "maxLoops": 2}
@@ -33,6 +35,7 @@ def validator(name):
         ("plan", {"checkpoint": ["a", {"testCommand": "t"}], "recover": False, "policy": {"retry_backoff": 2}}),
         ("checkpoint", {"start_command": "s", "startReadyPort": 80, "start_timeout": 500, "testTimeout": "2m"}),
         ("checkpoint", {"checks": [{"url": "http://a", "status": 200, "contains": "x"}], "env": {"A": 1, "B": True}}),
+        ("checkpoint", {"services": [{"name": "db", "command": "c"}], "checks": [{"page": "http://a"}]}),
         ("config", {"agents": {"my_agent": {"read_only": True}}, "recovery": {"agent": "a", "maxAttempts": 0}}),
     ],
 )
@@ -62,6 +65,11 @@ def test_schemas_refuse_what_arios_refuses(name, document):
     assert not validator(name).is_valid(document)
     with pytest.raises(InvalidInput):
         validate_model(MODELS[name], document, "test")
+
+
+@pytest.mark.parametrize("path", sorted(REPOSITORY.glob("examples/**/checkpoints/*.toml")), ids=lambda path: path.stem)
+def test_the_checkpoints_of_the_examples_fit_the_schema(path):
+    validator("checkpoint").validate(tomllib.loads(path.read_text()))
 
 
 def test_the_report_schema_takes_runs_and_refusals_but_no_partial_run():

@@ -17,7 +17,7 @@ from arios.reports.terminal import Line
 from arios.reports.view import View
 from arios.reports.wrapping import wrapped
 from arios.schema.report import NextStep, TaskResult, TreeState
-from arios.schema.results import Culprit, CulpritHunk, RecoveryResult, ReviewFinding
+from arios.schema.results import CheckpointResult, CheckResult, Culprit, CulpritHunk, RecoveryResult, ReviewFinding
 from tests.reports import samples
 from tests.support import ARIOS, PYTHON, wait_until
 
@@ -57,6 +57,7 @@ def next_command(output):
         (samples.report("interrupted", "signal", 137, steps=[samples.step("a", "interrupted")]), "killed", "a.", True),
         (samples.report("interrupted", "signal", 130, errors=["Interrupted by SIGINT."]), "stopped", "SIGINT", False),
         (samples.report("running", None, None, activity="Running step a"), "running", "Running step a", False),
+        (samples.report(verified=True, patch_path="fix.patch"), "passed", "A change waits for you.", True),
         (BLAMED, "failed", "Commit 1a2b3c4 (Tidy up) broke the checks, at src/sum.js:3.", False),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 13 else "",
@@ -66,6 +67,12 @@ def test_each_end_looks_like_what_it_is(report, state, cause, needs_person):
     assert (view.state, view.needs_person, bool(view.cause)) == (state, needs_person, bool(cause))
     assert cause in view.cause
     assert summary_lines(report)[-1].startswith(view.verdict)
+
+
+def test_the_text_of_a_page_is_no_part_of_the_cause():
+    check = CheckResult(name="shop", status="failed", error="Uncaught TypeError", output="The page's text:\nLog in")
+    result = CheckpointResult(passed=False, checks=[check])
+    assert View(samples.report("failed", "check_failed", 1, checkpoints=[result])).cause.endswith("TypeError")
 
 
 def test_the_culprit_opens_the_summary_and_is_the_place_of_the_first_annotation():

@@ -17,6 +17,18 @@ def test_verify_recover_and_explain(project):
     assert "Diagnosis: typo" in arios.generate_diagnostic(result.attempts)
 
 
+def test_a_dry_recovery_finds_the_fix_and_leaves_the_tree_as_it_was(project):
+    project.write("value", "bad\n")
+    config = RecoveryConfig(
+        checkpoint_config={"test_command": "grep good value", "experiments": False},
+        agent_command="echo good > value",
+        dry_run=True,
+    )
+    result = arios.attempt_recovery(project.path, {"passed": False}, config)
+    assert (result.fixed, project.read("value")) == (True, "bad\n")
+    assert "+good" in (project.report_dir / result.patch_path).read_text()
+
+
 def test_execute_plan_returns_red_and_raises_for_bad_input(project):
     report = arios.execute_plan(
         project.path, project.plan('test "$ARIOS_VAR_A" = b'), variables={"a": "b"}, require_verified=True
