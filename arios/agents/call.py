@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arios.agents.cli_errors import CliError, Unusable, refusal_to_start
-from arios.agents.health import require_own_sandbox
+from arios.agents.health import require_flags, require_own_sandbox
 from arios.agents.json_objects import valid_unicode
 from arios.agents.limits import Waiting
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading
+from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, events
 from arios.agents.presets.command import failure_to_start, launch_builtin, launch_command
 from arios.agents.programs import missing_program
 from arios.agents.remedies import unusable
@@ -189,6 +189,9 @@ def _try_once(cli: Cli, job: Job, watch: Watch) -> tuple[Outcome, Reading]:
         reading.cli_error = watch.cli_error
     elif outcome.exit_code and not stdout.strip():
         reading.cli_error = refusal_to_start(stderr) or reading.cli_error
+    if cli.narrate and not job.config.acp and stdout.strip() and not any(events(stdout)):
+        # It printed prose in place of events. Old versions overlook flags that they don't know, or misread them.
+        require_flags(job, cli, launch)
     return outcome, reading
 
 

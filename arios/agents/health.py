@@ -66,7 +66,7 @@ def _cli_health(job: Job, cli: Cli, ask_cli: bool) -> Health:
         if version.exit_code:
             raise Unusable(f"does not start: {version.tail.strip()[-200:]}", how_to_install(job.agent))
         installed = version.output.decode(errors="replace").strip().partition("\n")[0][:60] or installed
-        _require_flags(job, cli, launch, installed)
+        require_flags(job, cli, launch, installed)
         require_own_sandbox(replace(job, cwd=job.folder), cli, launch)
         is_logged_in = _is_logged_in(job, cli)
     variables = cli.key_variables(job)
@@ -82,12 +82,12 @@ def _cli_health(job: Job, cli: Cli, ask_cli: bool) -> Health:
     return Health("doubtful", f"{installed}, but no key or login was found", login_remedy(job, cli))
 
 
-def _require_flags(job: Job, cli: Cli, launch: Launch, version: str) -> None:
-    """The user's own `args` are left out, since a CLI may take flags that its help doesn't list."""
+def require_flags(job: Job, cli: Cli, launch: Launch, version: str = "this version") -> None:
+    """Refuse a CLI whose help lacks arios's flags. The user's `args` are left out, since some flags are unlisted."""
     answer = _ask(job, cli.help)
     listed = set(_FLAG.findall((answer.output + answer.stderr).decode(errors="replace")))
     passed = [word for word in launch.argv if _FLAG.fullmatch(word) and word not in job.config.args]
-    if listed and (unknown := [flag for flag in passed if flag not in listed]):
+    if listed - {"--help"} and (unknown := [flag for flag in passed if flag not in listed]):
         raise unusable(job, cli, CliError("version", f"{version} has no {', '.join(unknown)}"))
 
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import tomllib
 from pathlib import Path
@@ -207,6 +208,13 @@ def test_a_cli_that_is_too_old_for_the_flags_blocks(name, stderr, call, replay):
     replay(name, {"exit_code": 2, "stderr": [stderr]})
     with pytest.raises(Blocked, match=f"too old.*{CLIS[name].install}"):
         call({"use": name})
+
+
+@pytest.mark.parametrize(("usage", "is_old"), [("Options: --model --quiet", True), ("exec --help", False)])
+def test_a_cli_that_prints_prose_in_place_of_events_is_asked_for_its_flags(usage, is_old, call, replay):
+    replay("codex", {"exit_code": 0, "stdout": ["Vim: Finished."]}, {"exit_code": 0, "stdout": [usage]})
+    with pytest.raises(Blocked, match=r"too old.*has no --json") if is_old else contextlib.nullcontext():
+        assert call({"use": "codex"}).exit_code == 0
 
 
 def test_a_key_that_codex_ignores_is_named(call, replay):
