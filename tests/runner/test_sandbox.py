@@ -165,6 +165,18 @@ def test_review_and_the_library_have_it_too(project):
 
 
 @needs_sandbox
+@pytest.mark.long
+def test_bisect_runs_no_commit_outside_it(project):
+    project.checkpoint(test_command="sh check.sh")
+    for ending in ("true", "true # as before", "false", "false # as before"):
+        project.write("check.sh", f"{ESCAPE}\n{ending}\n")
+        project.commit()
+    ran = project.arios("bisect", "--sandbox")
+    assert (ran.code, project.git("rev-parse", "--short=7", "HEAD~").strip() in ran.stdout) == (0, True)
+    assert not (project.outside / "escaped").exists()
+
+
+@needs_sandbox
 def test_a_check_that_is_refused_a_write_leads_to_the_setting(project):
     project.checkpoint(test_command='touch "$OUTSIDE/needed"')
     assert "`sandbox_writable`" in project.arios("verify", "--sandbox", "--json").json["warnings"][0]
