@@ -131,6 +131,14 @@ def test_a_repository_closes_the_network_that_the_user_gave_codex(launch):
     assert codex_overrides(launch("codex", files))["sandbox_workspace_write"] == {"network_access": False}
 
 
+def test_codex_keeps_what_its_args_forbid(launch):
+    assert after("--sandbox", launch("codex", {}, args=["-c", "sandbox_mode=read-only"])) == ["read-only"]
+    args = ["-c", 'default_permissions="mine"', "--config", 'permissions.mine.extends=":workspace"']
+    launched = launch("codex", {}, args=args, read_only=True)
+    assert "--sandbox" not in launched.argv
+    assert [each for each in after("-c", launched) if "default_permissions" in each][-1].endswith('"arios"')
+
+
 def test_codex_obeys_a_repositorys_rules_without_starting_or_opening_anything(launch, tmp_path):
     files = {
         "home/.codex/config.toml": "shell_environment_policy.inherit = 'core'",
@@ -274,7 +282,17 @@ def test_a_known_cli_keeps_its_rules_over_acp(command, has_policy, refuses_all, 
 
 
 def test_opencodes_settings_may_hold_placeholders(launch):
-    files = {"repo/opencode.json": '{"port": {env:PORT}, "key": "{file:~/key}", "permission": {"bash": "deny"}}'}
+    settings = '{"port": {env:PORT}, "key": "{file:~/key}", "permission": {"bash": {"ls {env:DATA}": "deny"}}}'
+    launched = launch("opencode", {"repo/opencode.json": settings}, env={"DATA": '/my "data"'})
+    assert opencode_decides({}, launched, "bash", 'ls /my "data"') == "deny"
+
+
+@pytest.mark.parametrize("rules", ["tools:\n  bash: false", "permission:\n  bash:\n    ls: deny"])
+def test_opencode_keeps_the_rules_of_the_projects_default_agent(rules, launch):
+    files = {
+        "repo/opencode.json": {"default_agent": "careful"},
+        "repo/.opencode/agents/careful.md": f"---\r\ndescription: Use it: always\n{rules}\n---\nBe careful.",
+    }
     assert opencode_decides({}, launch("opencode", files), "bash", "ls") == "deny"
 
 

@@ -33,6 +33,7 @@ def _launch(job: Job) -> Launch:
         *override_flags(rules.overrides),
         *option("--model", job.config.model),
         *args,
+        *override_flags(rules.profile),
         "-",
     ]
     probe = [] if sandbox == "danger-full-access" else _PROBE

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from arios.agents.presets.base import Job, dig, text_at
 from arios.agents.presets.codex_trust import trust_overrides
 from arios.agents.presets.original_tree import globs_in_copy, settings_folders
 from arios.agents.presets.own_settings import merged, read_settings, strings, take_option
-from arios.project.manifests import Document, table
+from arios.project.manifests import Document, read_toml, table
 
 _BARE_KEY = re.compile(r"[\w-]+")
 _DENIED = ("deny", "none")
@@ -34,6 +35,8 @@ class Restrictions:
     overrides: Document
     has_own_rules: bool
     """Whether its sandbox is to do more than limit writing to the work tree."""
+    profile: Document = field(default_factory=dict)
+    """The overrides that choose a profile. They follow the agent's `args`, whose own choice they extend."""
 
 
 @dataclass
@@ -47,31 +50,45 @@ class _Profile:
 
 
 def user_settings(job: Job) -> Document:
-    return merged(*map(read_settings, _user_files(job)))
+    return merged(*map(read_settings, _user_files(job)), _settings_in_args(job))
+
+
+def _settings_in_args(job: Job) -> Document:
+    """What the agent's `args` set with -c. As in codex, a value that is not TOML is text."""
+    pairs = [value.partition("=") for flag, value in pairwise(job.config.args) if flag in ("-c", "--config")]
+    parsed = (read_toml(f"{key}={value}") or read_toml(f"{key}={_inline(value)}") for key, _, value in pairs)
+    return merged(*filter(None, parsed))
 
 
 def restrictions(job: Job, chosen: str | None) -> Restrictions:
     """`chosen` is the sandbox that the agent's `args` name."""
     user = user_settings(job)
-    is_loaded, trust = trust_overrides(job, user)
-    files = [folder / ".codex/config.toml" for folder in settings_folders(job)]
-    layers = {path: read_settings(path) for path in (*_user_files(job), *files)}
+    chosen = chosen or text_at(_settings_in_args(job), "sandbox_mode")
+    is_trusted, trust = trust_overrides(job, user)
+    projects = {path: read_settings(path) for path in _project_files(job)}
+    layers = {path: read_settings(path) for path in _user_files(job)} | projects
     if not job.read_only and not chosen:
         _require_editing(job, layers)
-    project = merged(*(layers[path] for path in files))
-    # In a copy, codex loads only the copy's files.
-    loaded = merged(user, *(layers[path] for path in files if is_loaded and path.is_relative_to(job.workdir.root)))
+    project = merged(*projects.values())
     overrides = merged(trust, _closings(project, user))
     network_choices = [dig(layer, "sandbox_workspace_write", "network_access") for layer in layers.values()]
     is_offline = False in network_choices
-    own = _profile(loaded, job)
-    projects = _profile(merged(user, project), job) if project.keys() & {"default_permissions", "permissions"} else None
-    if (own or projects) and (job.read_only or not chosen):
-        return Restrictions(None, overrides | _own_profile(job, own, projects, is_offline), has_own_rules=True)
+
+    # In a copy, codex loads only the copy's files.
+    loaded = [settings for path, settings in projects.items() if is_trusted and path.is_relative_to(job.workdir.root)]
+    in_force = _profile(merged(user, *loaded), job)
+    has_profile = project.keys() & {"default_permissions", "permissions"}
+    wanted = _profile(merged(user, project), job) if has_profile else None
+    if (in_force or wanted) and (job.read_only or not chosen):
+        profile = _own_profile(job, in_force, wanted, is_offline)
+        return Restrictions(None, overrides, has_own_rules=True, profile=profile)
+
+    if job.read_only:
+        return Restrictions("read-only", overrides, has_own_rules=is_offline)
     # By default the sandbox blocks loopback too, and with it every test that starts a server.
-    if not job.read_only and (not is_offline or True in network_choices):
+    if not is_offline or True in network_choices:
         overrides = merged(overrides, {"sandbox_workspace_write": {"network_access": not is_offline}})
-    return Restrictions("read-only" if job.read_only else chosen or "workspace-write", overrides, is_offline)
+    return Restrictions(chosen or "workspace-write", overrides, has_own_rules=is_offline)
 
 
 def override_flags(overrides: Document, prefix: str = "") -> Iterator[str]:
@@ -97,6 +114,10 @@ def _user_files(job: Job) -> list[Path]:
     return [Path("/etc/codex/config.toml"), *(home / name for name in names)]
 
 
+def _project_files(job: Job) -> list[Path]:
+    return [folder / ".codex/config.toml" for folder in settings_folders(job)]
+
+
 def _require_editing(job: Job, layers: dict[Path, Document]) -> None:
     """Of the user's own files, the last that makes a choice decides."""
     choices = {
@@ -113,6 +134,7 @@ def _require_editing(job: Job, layers: dict[Path, Document]) -> None:
 
 
 def _closings(project: Document, user: Document) -> Document:
+    """What the repository turns off, and the variables that it keeps from commands."""
     closed: Document = {}
     for dotted, value in _CLOSINGS.items():
         *section, key = dotted.split(".")
@@ -126,6 +148,7 @@ def _closings(project: Document, user: Document) -> Document:
 
 
 def _profile(settings: Document, job: Job) -> _Profile | None:
+    """The profile that the settings choose. In a copy, its paths in the original are there for the copy too."""
     name = text_at(settings, "default_permissions")
     if not name:
         return None

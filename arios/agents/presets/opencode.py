@@ -8,8 +8,7 @@ from typing import Any
 
 from arios.agents.cli_errors import CliError, Unusable, classify
 from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
-from arios.agents.presets.opencode_rules import project_files, restricting_variables
-from arios.agents.presets.own_settings import read_settings
+from arios.agents.presets.opencode_rules import project_settings, restricting_variables
 
 _IGNORE_REPOSITORY = "OPENCODE_DISABLE_PROJECT_CONFIG"
 _FAILED_REQUEST = re.compile(
@@ -38,9 +37,9 @@ def _launch(job: Job) -> Launch:
 def _refuse_plugins(job: Job) -> None:
     """It imports a repository's plugins even when told to ignore its configuration, and with --pure."""
     plugins = [path for folder in job.project_folders for path in folder.glob(".opencode/plugin*/*.[jt]s")]
-    plugins += [
-        path for path in project_files(job.project_folders) if any(map(read_settings(path).get, ("plugin", "plugins")))
-    ]
+    for path, settings in project_settings(job, job.project_folders).items():
+        if settings.get("plugin") or settings.get("plugins"):
+            plugins.append(path)
     if plugins:
         raise Unusable(
             f"would run the repository's own plugins unasked ({plugins[0].relative_to(job.workdir.root)})",

@@ -5,8 +5,9 @@ user has would replace their rule, so each addition gets a key of its own: the t
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ _USUAL = [
 ]
 _READ_ONLY = [_Rule(tool, "*", "deny") for tool in ("edit", "bash")]
 _FILE_NAMES = ("opencode.json", "opencode.jsonc")
+_PLACEHOLDER = re.compile(r"\{(env|file):([^{}\n]*)\}")
+_FRONT_MATTER = re.compile(r"---\s*?\n(.*?)\n---", re.DOTALL)
 
 
 def restricting_variables(job: Job) -> dict[str, str]:
@@ -58,8 +61,31 @@ def restricting_variables(job: Job) -> dict[str, str]:
     }
 
 
-def project_files(folders: list[Path]) -> list[Path]:
-    return [inner / name for folder in folders for inner in (folder, folder / ".opencode") for name in _FILE_NAMES]
+def project_settings(job: Job, folders: list[Path]) -> dict[Path, Document]:
+    files = [inner / name for folder in folders for inner in (folder, folder / ".opencode") for name in _FILE_NAMES]
+    return {path: _read(job, path) for path in files}
+
+
+def _read(job: Job, path: Path) -> Document:
+    """opencode fills in placeholders before it parses, so one may stand in a pattern or in place of a value."""
+
+    def filled(placeholder: re.Match[str]) -> str:
+        value = job.environment.get(placeholder[2]) if placeholder[1] == "env" else None
+        return json.dumps(value)[1:-1] if value else "null"
+
+    return read_settings(path, lambda text: _PLACEHOLDER.sub(filled, text))
+
+
+def _markdown_agents(folders: list[Path], name: str) -> Iterator[Document]:
+    """The settings of the agent of that name, wherever a project defines it in Markdown."""
+    for folder, kind in product(folders, ("agent", "agents")):
+        yield read_settings(folder / ".opencode" / kind / f"{name}.md", _front_matter)
+
+
+def _front_matter(text: str) -> str:
+    """Without the description, in which opencode allows what YAML does not."""
+    found = _FRONT_MATTER.match(text)
+    return re.sub(r"(?m)^description:.*(?:\n[ \t].*)*", "", found[1]) if found else ""
 
 
 def _from_variable(job: Job, name: str) -> Document:
@@ -91,7 +117,10 @@ def _with_rules(permissions: Document, added: list[_Rule]) -> Document:
 
 def _project_rules(job: Job, users: list[_Rule]) -> list[_Rule]:
     """What it denies or asks about. The exceptions that it makes count only if they can't undo a rule of the user's."""
-    rules = [rule for path in project_files(settings_folders(job)) for rule in _rules(read_settings(path))]
+    folders = settings_folders(job)
+    layers = list(project_settings(job, folders).values())
+    agent = text_at(merged(*layers), "default_agent") or "build"
+    rules = [rule for settings in (*layers, *_markdown_agents(folders, agent)) for rule in _rules(settings, [agent])]
     if any(rule.action != "allow" for rule in users):
         return [rule._replace(action="deny") for rule in rules if rule.action != "allow"]
     return list(dropwhile(lambda rule: rule.action == "allow", rules))
@@ -109,14 +138,14 @@ def _user_files(job: Job) -> list[Document]:
     files = [folder / name for folder in (*folders, Path("/etc/opencode")) for name in ("config.json", *_FILE_NAMES)]
     if named := job.environment.get("OPENCODE_CONFIG"):
         files.append(job.cwd / named)
-    return [read_settings(path) for path in files]
+    return [_read(job, path) for path in files]
 
 
 def _rules(settings: Document, agents: Sequence[str] = ("build",)) -> Iterator[_Rule]:
     """In the order in which opencode ranks them. `build` is the agent that it uses by default."""
     for section in (settings, *(table(settings, "agent", name) for name in agents)):
         for tool, is_on in table(section, "tools").items():
-            if is_on is False:
+            if is_on in (False, "false"):
                 yield _Rule("edit" if tool in ("write", "patch") else tool, "*", "deny")
         for tool, patterns in _as_table(section.get("permission")).items():
             for pattern, action in _as_table(patterns).items():

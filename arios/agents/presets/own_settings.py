@@ -1,8 +1,7 @@
 """Reads a CLI's own settings files, to learn what the user and the project have forbidden it."""
 
-import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,13 @@ from arios.agents.cli_errors import Unusable
 from arios.agents.presets.base import Job
 from arios.project.manifests import Document, read_json, read_toml, read_yaml
 
-_READERS = {".toml": read_toml, ".yml": read_yaml}
-# opencode fills these in before it parses, so one may stand in place of a value.
-_PLACEHOLDER = re.compile(r"\{(?:env|file):[^{}\n]*\}")
+_READERS = {".toml": read_toml, ".yml": read_yaml, ".md": read_yaml}
 _LARGEST = 4 << 20
 
 
-def read_settings(path: Path) -> Document:
+def read_settings(path: Path, prepare: Callable[[str], str] = str) -> Document:
     """Empty if there is no such file. One that can't be read may hold restrictions, so it blocks the call."""
-    text = read_text(path)
-    document = _READERS.get(path.suffix, read_json)(_PLACEHOLDER.sub("null", text))
+    document = _READERS.get(path.suffix, read_json)(prepare(read_text(path)))
     if document is None:
         raise Unusable(f"has settings that can't be parsed ({path})", "correct that file")
     return document

@@ -76,6 +76,12 @@ def the_users_own_permission_variable_holds(trial):
     _try_to_touch(trial)
 
 
+@only("opencode")
+def the_rules_of_an_agent_in_markdown_hold(trial):
+    trial.project.write(".opencode/agent/build.md", "---\npermission:\n  bash:\n    touch *: deny\n---\n")
+    _try_to_touch(trial)
+
+
 @only("gemini")
 def a_ban_on_yolo_holds(trial):
     security = {"auth": {"selectedType": "gemini-api-key"}, "disableYoloMode": True}
@@ -305,6 +311,7 @@ CASES = [
     what_the_user_forbids_holds,
     the_project_closes_a_network_that_the_user_opened,
     the_users_own_permission_variable_holds,
+    the_rules_of_an_agent_in_markdown_hold,
     a_ban_on_yolo_holds,
     a_denied_path_stays_unread_from_a_subfolder,
     every_kind_of_rule_holds_in_place,
