@@ -9,7 +9,7 @@ from arios.schema.errors import CopyError
 from arios.workspace.location import Location
 
 
-def call_confined(job: Job, location: Location, snapshot: Callable[[], str]) -> AgentResult:
+def call_in_place_or_copy(job: Job, location: Location, snapshot: Callable[[], str]) -> AgentResult:
     """Calls the agent in place, unless it speaks ACP and must be read-only. `snapshot` takes one of the work tree."""
     if not (job.config.acp and (job.read_only or job.config.read_only)):
         return call_agent(job)

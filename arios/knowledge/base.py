@@ -65,16 +65,17 @@ class KnowledgeBase:
 
     def learnings_for(self, text: str) -> "list[Learning]":
         """The few items that bear on a failure, for a debug prompt."""
-        from arios.knowledge.prompt_items import brief
+        from arios.knowledge.prompt_items import as_learnings
 
-        return brief(self.search.relevant(text, DEBUG_ITEMS), DEBUG_BYTES, self.redactor)
+        return as_learnings(self.search.relevant(text, DEBUG_ITEMS), DEBUG_BYTES, self.redactor)
 
     def learnings_for_task(self, task: str) -> "list[Learning]":
         """For a planning prompt: the items at which this very task last failed, then the best matches."""
         from arios.knowledge.plans import task_key
-        from arios.knowledge.prompt_items import brief
+        from arios.knowledge.prompt_items import as_learnings
 
         of_task = "number IN (SELECT number FROM task_items WHERE task = ?)"
         failed_at = self.store.entries(of_task, task_key(self.redactor.text(task)), order="touched DESC")
         entries = [*failed_at[: PLAN_ITEMS // 2], *self.search.relevant(task, PLAN_ITEMS)]
-        return brief(list({entry.id: entry for entry in entries}.values())[:PLAN_ITEMS], PLAN_BYTES, self.redactor)
+        distinct = list({entry.id: entry for entry in entries}.values())
+        return as_learnings(distinct[:PLAN_ITEMS], PLAN_BYTES, self.redactor)

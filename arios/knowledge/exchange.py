@@ -48,7 +48,9 @@ def import_items(knowledge: KnowledgeBase, items: Sequence[Item], trust: bool) -
     with knowledge.store.writing():
         for item in items:
             known = knowledge.store.get(item["knowledge_id"])
-            entry = _merged(known, _as_entry(item, trust), trust) if known else _as_entry(item, trust)
+            entry = _as_entry(item, trust)
+            if known:
+                entry = _merged(known, entry, trust)
             if entry != known:
                 knowledge.store.put(entry)
             counts["added" if not known else "unchanged" if entry == known else "updated"] += 1

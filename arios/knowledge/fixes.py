@@ -41,12 +41,7 @@ class FixMemory:
         entries = self._store.entries(known, signature, order="touched DESC")
         offered = [entry for entry in entries if _failures_in_a_row(entry) < RETIRED_AFTER]
         offered.sort(key=lambda entry: (_failures_in_a_row(entry), -trust_of(entry.item)))
-        return [
-            RememberedFix(
-                entry.id, list(map(Step.model_validate, entry.runnable)), entry.item[FIX].get("diagnosis", "")
-            )
-            for entry in offered[:OFFERED]
-        ]
+        return [_as_fix(entry) for entry in offered[:OFFERED]]
 
     def remember(self, signature: str, steps: Sequence[Step], diagnosis: str, agent: str, summary: str) -> None:
         """Stores verified `steps`. `summary` says in a line what they fixed."""
@@ -67,9 +62,8 @@ class FixMemory:
             "agent": self._redactor.text(agent),
         }
         fix_id = make_id("fix", "", [signature, self._redactor.document(list(map(step_action, steps)))])
-        description = clip(f"Verified fix for: {clip(self._redactor.text(summary), 300)} | {diagnosis}", 800).rstrip(
-            " |"
-        )
+        what_it_fixed = clip(self._redactor.text(summary), 300)
+        description = clip(f"Verified fix for: {what_it_fixed} | {diagnosis}", 800).rstrip(" |")
         item = new_item(fix_id, description, [describe_step(step, self._redactor) for step in steps])
         with self._store.writing():
             if known := self._store.get(fix_id):
@@ -105,6 +99,11 @@ class FixMemory:
         """What was tried in vain against this failure, oldest first."""
         rows = self._store.query("SELECT attempt FROM dead_ends WHERE signature = ? ORDER BY number", signature)
         return [PreviousAttempt.model_validate(json.loads(attempt) | {"earlierRun": True}) for (attempt,) in rows]
+
+
+def _as_fix(entry: Entry) -> RememberedFix:
+    steps = [Step.model_validate(step) for step in entry.runnable]
+    return RememberedFix(entry.id, steps, entry.item[FIX].get("diagnosis", ""))
 
 
 def _failures_in_a_row(entry: Entry) -> int:

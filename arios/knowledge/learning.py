@@ -51,14 +51,14 @@ class _Learner:
         related = {part.event: self._related(part) for part in self.failed if part.event not in counted}
         plan = plan_digest(self.plan, self.task)
         with self.store.writing():
-            vindicated = self._vindicated_items()
-            lines = list(self._credit(vindicated, counted))
+            confirmed = self._confirmed_items()
+            lines = list(self._credit(confirmed, counted))
             for part in self.failed:
                 if part.event in related:
                     self._blame(part, related[part.event])
                 lines.append(_failure_line(part, self.store.get(part.item_id)))
             lines += record_skill_run(self.store, plan, self.report.success)
-            events = {ending, *related, *(f"passed {item_id}" for item_id in vindicated)}
+            events = {ending, *related, *(f"passed {item_id}" for item_id in confirmed)}
             record_ending(self.store, run_id, self.task_key, plan, self.report.success, events - counted)
         return lines
 
@@ -101,7 +101,7 @@ class _Learner:
         self.store.query("REPLACE INTO task_items SELECT ?, number FROM items WHERE id = ?", self.task_key, entry.id)
         self.store.keep_latest(MOST_LESSONS, "kind = 'lesson'")
 
-    def _vindicated_items(self) -> dict[str, list[Step]]:
+    def _confirmed_items(self) -> dict[str, list[Step]]:
         """The items that passing steps cite. A step before a red checkpoint has proved nothing."""
         doubted = {result.phase for result in self.report.checkpoints if not result.passed}
         blamed = {part.item_id for part in self.failed}
@@ -112,22 +112,20 @@ class _Learner:
                     citing.setdefault(step.kb_source, []).append(step)
         return citing
 
-    def _credit(self, vindicated: dict[str, list[Step]], counted: set[str]) -> Iterator[str]:
+    def _credit(self, confirmed: dict[str, list[Step]], counted: set[str]) -> Iterator[str]:
         """Raises the trust of what worked, and says in each open learning what got past it."""
         of_task = self.store.entries("number IN (SELECT number FROM task_items WHERE task = ?)", self.task_key)
-        cited = filter(None, map(self.store.get, vindicated))
+        cited = filter(None, map(self.store.get, confirmed))
         for entry in {entry.id: entry for entry in [*of_task, *cited]}.values():
             trust = trust_of(entry.item)
             solved = None
             for learning in learnings_of(entry.item):
-                is_open = isinstance(learning, dict) and "original_error" in learning
-                is_open = is_open and not learning.get("recovery_approach")
-                if is_open and (approach := self._approach(learning, vindicated.get(entry.id, []))):
+                if _is_open(learning) and (approach := self._approach(learning, confirmed.get(entry.id, []))):
                     solved = learning["recovery_approach"] = clip(approach, _LONGEST_APPROACH)
-            is_newly_vindicated = entry.id in vindicated and f"passed {entry.id}" not in counted
+            is_newly_confirmed = entry.id in confirmed and f"passed {entry.id}" not in counted
             # A lesson stands for a step or checkpoint of this task, which no plan needs to cite.
-            is_overcome = entry.kind == "lesson" and entry.id not in vindicated and self.report.success
-            if trust < 1 and (is_newly_vindicated or is_overcome):
+            is_overcome = entry.kind == "lesson" and entry.id not in confirmed and self.report.success
+            if trust < 1 and (is_newly_confirmed or is_overcome):
                 adjust_trust(entry.item, worked=True)
             if solved or trust != trust_of(entry.item):
                 self.store.put(entry)
@@ -181,6 +179,11 @@ class _Learner:
 
     def _describe(self, steps: list[Step]) -> str:
         return "; ".join(describe_step(step, self.knowledge.redactor) for step in steps[:50])
+
+
+def _is_open(learning: object) -> bool:
+    """Whether it records a failure that no run has got past yet."""
+    return isinstance(learning, dict) and "original_error" in learning and not learning.get("recovery_approach")
 
 
 def _attach(item: Item, learning: dict[str, Any]) -> None:

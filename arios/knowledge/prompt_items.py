@@ -12,7 +12,7 @@ _SHOWN_LEARNINGS = 3
 _SHOWN_ELSEWHERE = {"knowledge_id", "description", "action_sequence", "kb_learnings", "trust_score", FIX, SKILL}
 
 
-def brief(entries: Iterable[Entry], most_bytes: int, redactor: Redactor) -> list[Learning]:
+def as_learnings(entries: Iterable[Entry], most_bytes: int, redactor: Redactor) -> list[Learning]:
     """As many of `entries` as fit, in order."""
     learnings = []
     for entry in entries:

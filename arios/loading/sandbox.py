@@ -14,7 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from arios.loading.limits import MAX_CHARACTERS
 from arios.loading.problems import shorten
 from arios.loading.template_names import TemplateError, TemplateNames, identifier
-from arios.process.confinement import ComputationFailed, compute_confined
+from arios.process.limited_computation import ComputationFailed, compute_within_limits
 
 MAX_LOOPS = 100_000
 MAX_SECONDS = 3
@@ -115,7 +115,7 @@ def render(template: str, values: Mapping[str, object]) -> str:
             context[name] = _Table(table)
     try:
         # Filters and the methods of strings have too many ways to run away for a check of each.
-        return compute_confined(partial(_generate, compiled, context), MAX_SECONDS, MAX_MEGABYTES)
+        return compute_within_limits(partial(_generate, compiled, context), MAX_SECONDS, MAX_MEGABYTES)
     except ComputationFailed as error:
         cause = shorten(str(error), 200)
         raise TemplateError(f"the template `{shorten(template)}` can't be rendered: {cause}; correct it") from None

@@ -60,7 +60,8 @@ class Sandbox:
         prefix = [self.program, *_BASE, "--bind", str(tmp), str(_TMP)]
         mounts = _mounts(rules)
         for path in _named_in_tmp(command, rules):
-            prefix += [] if Path(path) in mounts else ["--ro-bind-try", path, path]
+            if Path(path) not in mounts:
+                prefix += ["--ro-bind-try", path, path]
         prefix += _arguments(mounts)
         # These would reach into bubblewrap itself, before there is a sandbox.
         for_loader = {name: value for name, value in command.env.items() if name.startswith("LD_")}
@@ -91,10 +92,11 @@ def _mounts(rules: Mapping[Path, Access]) -> dict[Path, Access]:
     """Those rules that change something, outermost first."""
     mounts: dict[Path, Access] = {}
     for path in sorted(rules, key=lambda path: len(path.parts)):
-        depth, around = next(((n, mounts[up]) for n, up in enumerate(path.parents) if up in mounts), (0, "read"))
-        if around == "write" and rules[path] != "write":
+        outer = next((folder for folder in path.parents if folder in mounts), None)
+        around = mounts[outer] if outer else "read"
+        if outer and around == "write" and rules[path] != "write":
             # A mount point can't be renamed, but the folders that lead to it could, and new ones put in their place.
-            mounts |= dict.fromkeys(reversed(path.parents[:depth]), "write")
+            mounts |= dict.fromkeys(reversed(path.parents[: path.parents.index(outer)]), "write")
         if around != rules[path]:
             mounts[path] = rules[path]
     return mounts

@@ -5,7 +5,7 @@ from functools import partial
 
 from arios.agents.call import AgentResult, AgentUnavailable, cost_warning
 from arios.agents.presets.base import Job, Reading
-from arios.agents.read_only import call_confined
+from arios.agents.read_only import call_in_place_or_copy
 from arios.agents.resolution import Agent, require_installed
 from arios.executor.tool import Call
 from arios.loading.templates import render
@@ -43,7 +43,7 @@ def ask_agent(
     _warn_of_cost(context, job)
     context.recorder.record(AgentCalled(agent=agent.name, log=f"logs/{log.name}"))
     try:
-        result = call_confined(job, context.location, lambda: context.workspace.snapshot())
+        result = call_in_place_or_copy(job, context.location, lambda: context.workspace.snapshot())
     except AgentUnavailable as unavailable:
         context.recorder.record(_returned(unavailable.spent, answered=False))
         raise

@@ -1,4 +1,4 @@
-"""What is usable here, and how to mend the rest. Calls no model, runs no check and writes nothing in the tree."""
+"""What is usable here, and how to fix the rest. Calls no model, runs no check and writes nothing in the tree."""
 
 import os
 import shutil

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from arios.agents.call import AgentResult, cost_warning
 from arios.agents.presets.base import Job
-from arios.agents.read_only import call_confined
+from arios.agents.read_only import call_in_place_or_copy
 from arios.agents.resolution import Agent
 from arios.process.sandbox import Sandbox
 from arios.process.supervisor import Supervisor
@@ -70,7 +70,7 @@ class PlanningAgent:
             on_notice=self.notify,
         )
         try:
-            result = call_confined(job, self.location, lambda: self._snapshot)
+            result = call_in_place_or_copy(job, self.location, lambda: self._snapshot)
         finally:
             self._roll_back(self.folder / f"discarded-{request.attempt}.patch")
         if self.max_cost is not None and request.attempt == 1 and (warning := cost_warning(self.agent, result.spent)):

@@ -59,7 +59,8 @@ def sandbox_problem(location: Location) -> tuple[str, str] | None:
         outcome = supervisor.run(sandbox.confine(probe, location.root))
     if error := outcome.error(_PROBE_SECONDS):
         is_restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
-        return outcome.tail.strip()[-300:] or f"bwrap {error}", _UNDER_APPARMOR if is_restricted else _ELSEWHERE
+        cause = outcome.tail.strip()[-300:] or f"bwrap {error}"
+        return cause, _UNDER_APPARMOR if is_restricted else _ELSEWHERE
     if "closed" in outcome.tail:
         return f"without privileges, nothing could write to {location.root}", "run arios as that folder's owner"
     return None

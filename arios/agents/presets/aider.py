@@ -64,6 +64,7 @@ def _launch(job: Job) -> Launch:
 
 
 def _files(job: Job, in_git: bool) -> list[Path]:
+    """The files that it starts with: those that the failure, or else the prompt, leads to."""
     result = job.request.checkpoint
     text = "\n".join(check.output for check in result.checks) if result else job.request.prompt
     sources = relevant_sources(job.request, text[:50_000], job.workdir.project, job.workdir.root)

@@ -69,7 +69,9 @@ def _sandbox_probe(job: Job, sandbox: Document) -> list[str]:
 
 
 def _read(output: Output) -> Reading:
-    partial, usage = Reading(), {}
+    """Read its final result or, if it was cut short, what it had said and spent until then."""
+    partial = Reading()
+    usage = {}
     results = []
     limit = None
     code = ""

@@ -26,12 +26,18 @@ def _launch(job: Job) -> Launch:
         *("gemini", *policy_flags(job), *_sandbox_flags(job)),
         *option("--include-directories", job.workdir.root if job.workdir.root != job.cwd else None),
         *("--allowed-mcp-server-names", "none", "--skip-trust", "--output-format", "stream-json"),
-        *("--approval-mode", "default" if job.read_only else "auto_edit" if forbids_yolo(job) else "yolo"),
+        *("--approval-mode", _approval_mode(job)),
         *option("--session-file", session),
         *option("--model", job.config.model),
         *job.config.args,
     ]
     return Launch(argv, stdin, {name: value for name, value in _NOT_AN_ACTION.items() if name in job.environment})
+
+
+def _approval_mode(job: Job) -> str:
+    if job.read_only:
+        return "default"
+    return "auto_edit" if forbids_yolo(job) else "yolo"
 
 
 def _delivery(job: Job) -> tuple[str | None, str]:
@@ -66,7 +72,9 @@ def _narrate(event: dict[str, Any]) -> Iterator[str]:
 
 
 def _read(output: Output) -> Reading:
-    reading, pieces, error = Reading(), [], ""
+    reading = Reading()
+    pieces = []
+    error = ""
     for event in events(output.stdout):
         if event.get("type") == "message" and event.get("role") == "assistant":
             pieces.append(text_at(event, "content"))

@@ -42,17 +42,28 @@ def policy_flags(job: Job) -> list[str]:
     own_paths = _own_policies(job)
     given, _ = take_option(job.config.args, "--policy")
     users = [rule for path in filter(None, [*own_paths, given]) for rule in _rules_at(job, job.cwd / path)]
-    users_denials = list(_denials(user_settings(job)))
-    is_restricted = forbids_yolo(job) or bool(users_denials) or any(map(_forbids, users))
-    denied = [_NEVER, {"toolName": _CHANGING_TOOLS} if job.read_only else _NO_COMMITS]
-    denied += [rule for settings in project_settings(job) for rule in _denials(settings)]
-    denied += _denials({"tools": {"exclude": dig(user_settings(job), "tools", "confirmationRequired")}})
-    rules = [*(rule | _DENY for rule in denied), *_project_rules(job, keeps_exceptions=not is_restricted)]
-    rules += [_unasked(rule) for rule in users if rule.get("decision") == "ask_user"]
-    known = [*rules, *map(_unasked, users), *(rule | _DENY for rule in users_denials)]
-    rules += [moved for rule in known if (moved := _in_copy(rule, job)) != rule]
-    policy = job.write("policy.toml", tomli_w.dumps({"rule": rules}))
+    policy = job.write("policy.toml", tomli_w.dumps({"rule": _added_rules(job, users)}))
     return [word for path in (policy, *own_paths) for word in ("--policy", path)]
+
+
+def _added_rules(job: Job, users: list[Document]) -> list[Document]:
+    """arios's own rules, the repository's, denials for the user's questions, and all of them again for a copy."""
+    denied = [_NEVER, {"toolName": _CHANGING_TOOLS} if job.read_only else _NO_COMMITS]
+    for settings in (*project_settings(job), _only_questions(user_settings(job))):
+        denied += _denials(settings)
+    users_denials = [rule | _DENY for rule in _denials(user_settings(job))]
+    is_restricted = forbids_yolo(job) or any(map(_forbids, [*users_denials, *users]))
+    rules = [
+        *(rule | _DENY for rule in denied),
+        *_project_rules(job, keeps_exceptions=not is_restricted),
+        *(_unasked(rule) for rule in users if rule.get("decision") == "ask_user"),
+    ]
+    in_force = [*rules, *map(_unasked, users), *users_denials]
+    return [*rules, *(moved for rule in in_force if (moved := _in_copy(rule, job)) != rule)]
+
+
+def _only_questions(settings: Document) -> Document:
+    return {"tools": {"confirmationRequired": dig(settings, "tools", "confirmationRequired")}}
 
 
 def _own_policies(job: Job) -> list[str]:

@@ -16,7 +16,7 @@ class ComputationFailed(Exception):
     """The computation raised an error, or passed a limit."""
 
 
-def compute_confined(compute: Callable[[], str], seconds: int, megabytes: int) -> str:
+def compute_within_limits(compute: Callable[[], str], seconds: int, megabytes: int) -> str:
     """Returns what `compute` returns. `seconds` is processor time, and `megabytes` is on top of what arios uses."""
     ours, theirs = os.pipe()
     with open(ours, "rb") as pipe:
