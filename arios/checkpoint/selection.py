@@ -41,7 +41,7 @@ def failing_tests(verification: Verification) -> dict[str, list[str]]:
     for check in verification.result.checks:
         if check.status != "failed":
             continue
-        errors = [failure for failure in _errors(verification) if failure.check == check.name]
+        errors = errors_of(verification, check.name)
         results = verification.ledgers.get(check.name, {})
         tests = [failure.test for failure in errors if failure.test]
         named = {*tests, *(failure.test for failure in verification.known if failure.test)}
@@ -58,7 +58,9 @@ def failed_assertions(verification: Verification) -> list[Failure]:
     """Return the failures of tests that ran, as opposed to those that could not load, set up or resolve a name."""
     unloadable = {(check, test) for check, tests in verification.unloadable.items() for test in tests}
     return [
-        failure for failure in _errors(verification) if failure.test and (failure.check, failure.test) not in unloadable
+        failure
+        for failure in errors_of(verification)
+        if failure.test and (failure.check, failure.test) not in unloadable
     ]
 
 
@@ -69,7 +71,7 @@ def is_load_error(message: str) -> bool:
     return bool(re.match(any_ecosystem().unresolved_name, message))
 
 
-def _errors(verification: Verification) -> list[Failure]:
-    return [
-        failure for failure in [*verification.result.failures, *verification.unlisted] if failure.severity == "error"
-    ]
+def errors_of(verification: Verification, check: str | None = None) -> list[Failure]:
+    """Return all errors, or those of one check, with the ones that a report has no room to list."""
+    failures = [*verification.result.failures, *verification.unlisted]
+    return [failure for failure in failures if failure.severity == "error" and check in (None, failure.check)]

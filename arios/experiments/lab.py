@@ -12,6 +12,7 @@ from arios.schema.definition import Checkpoint
 from arios.schema.errors import CopyError
 from arios.schema.results import Verification
 from arios.workspace.copies.work_copy import WorkCopy
+from arios.workspace.snapshot import listed
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,12 @@ class Lab:
             raise self.disagreement(f"{problem} passes in the project and fails there")
 
     def disagreement(self, how: str) -> CopyError:
-        left_out = ", ".join(self.copy.left_out[:3])
-        hint = f" These ignored files were too large to copy: {left_out}." if left_out else ""
-        return CopyError(f"The work copy gives another result than the project: {how}.{hint}")
+        return CopyError(f"The work copy gives another result than the project: {how}.{left_out_hint(self.copy)}")
+
+
+def left_out_hint(copy: WorkCopy) -> str:
+    """A sentence to append when the copy behaves otherwise than the project."""
+    return f" These ignored files were too large to copy: {listed(copy.left_out, 3)}." if copy.left_out else ""
 
 
 def what_fails_again(passed: Verification, again: Verification) -> str | None:

@@ -3,15 +3,15 @@
 import math
 import posixpath
 import time
-from collections.abc import Sequence
 from functools import partial
 
 from arios.experiments.culprit import reasons
-from arios.experiments.culprit.dependencies import Dependencies
+from arios.experiments.culprit.dependencies import Dependencies, is_lock_file
+from arios.experiments.culprit.finding import Finding
 from arios.experiments.culprit.history import History, Point
 from arios.experiments.culprit.hunks import Hunk, lines_of
 from arios.experiments.culprit.outcomes import Symptoms
-from arios.experiments.culprit.search import Finding, Search
+from arios.experiments.culprit.search import Search
 from arios.experiments.lab import Lab
 from arios.recovery.context import RunContext
 from arios.recovery.experimenter import has_outside_server, may_run_again
@@ -139,7 +139,7 @@ def _culprit(context: RunContext, history: History, finding: Finding) -> Culprit
     bad, good, revert = finding.bad, finding.good, finding.revert
     if not bad or not good:
         return None
-    hunks: Sequence[Hunk] = []
+    hunks: list[Hunk] = []
     patch_path = None
     if revert:
         hunks = revert.hunks if finding.revert_passes else [*revert.hunks, *revert.conflicts]
@@ -148,6 +148,8 @@ def _culprit(context: RunContext, history: History, finding: Finding) -> Culprit
         context.workspace.write_patch(history.now, revert.overlay.snapshot, context.files.folder / patch_path)
     hidden = context.state.definition.hidden
     hunks = [hunk for hunk in hunks if str(context.checkout.root / hunk.path) not in hidden]
+    # The first one is the annotation's place, and a manifest says more than its lock file.
+    hunks.sort(key=lambda hunk: (is_lock_file(hunk.path), hunk.path, hunk.start))
     shown = context.redactor.text
     return Culprit(
         commit=bad.id if bad.is_commit else None,

@@ -1,6 +1,6 @@
 """Finds where in a history the traced failures go from passing to failing."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from arios.experiments.culprit.carrying import overlays_of_tests
@@ -38,7 +38,6 @@ class Boundary:
 class Bisection:
     history: History
     trials: Trials
-    tell: Callable[[str], None]
     latest: Boundary | None = None
     """How far it has got, should time run out."""
     tried: list[Point] = field(default_factory=list)
@@ -63,7 +62,7 @@ class Bisection:
         overlay = next((each for each in overlays if self._still_fails(bad, each)), None)
         if not overlay:
             return boundary
-        self.tell(f"carrying the tests of {bad.name} back")
+        self.trials.tell(f"carrying the tests of {bad.name} back")
         hints = [boundary.good.id] if boundary.good else []
         carried = self.locate([bad, *(replace(point, overlay=overlay) for point in older)], hints)
         return carried if carried.good else boundary
@@ -84,7 +83,7 @@ class Bisection:
             point = points[position]
             outcome = self.trials.follow(point)
             self.tried.append(point)
-            self.tell(printable(f"{point.name} {_SAYINGS[outcome]}"))
+            self.trials.tell(printable(f"{point.name} {_SAYINGS[outcome]}"))
             # Fewer failures may be traced by now, and the earlier runs may say something else of those.
             known = {each: self.trials.follow(points[each]) if each else "fails" for each in [*known, position]}
 

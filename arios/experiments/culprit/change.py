@@ -57,13 +57,13 @@ class Change:
         inline = self._inline_tests[hunk.path]
         return hunk.path in self._tests or any(hunk.start in lines and hunk.end <= lines.stop for lines in inline)
 
-    def narrowed(self, has_time: Callable[[], bool], needed: Sequence[Hunk] = ()) -> Iterator[list[Hunk]]:
+    def narrowed(self, needed: Sequence[Hunk] = ()) -> Iterator[list[Hunk]]:
         """Yields ever fewer hunks whose undoing passes, for as long as there is time. All hold the `needed` ones."""
         self._outcomes.clear()  # More failures may be traced than last time.
 
         def undo(parts: Sequence[Sequence[Hunk]]) -> Outcome:
             chosen = frozenset(hunk for part in [needed, *parts] for hunk in part)
-            if chosen not in self._outcomes and (len(self._outcomes) >= _MOST_TRIALS or not has_time()):
+            if chosen not in self._outcomes and (len(self._outcomes) >= _MOST_TRIALS or not self._trials.has_time()):
                 raise _Enough
             return self.outcome_without(chosen)
 

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from arios.experiments.base_changes import declared_dependencies, is_installed_from
 from arios.experiments.culprit.history import History, Point
+from arios.project.ecosystem import language_of
+from arios.project.ecosystems.python_manifests import normalised
+from arios.project.paths import is_manifest
 from arios.project.tree import as_text
-from arios.schema.results import Failure
+from arios.schema.results import CheckpointResult, Failure
 from arios.workspace.substitution import File
 
 _MOST_UPGRADES = 10
@@ -42,42 +45,57 @@ class Dependencies:
             }
         return self._differences[point]
 
-    def upgraded_since(self, point: Point, sources: Iterable[str], output: str) -> list[str]:
-        """The packages with another version since the point that the sources import, or that the output names."""
+    def upgraded_since(self, point: Point, sources: Iterable[str], red: CheckpointResult) -> list[str]:
+        """The packages with another version since the point that the sources import, or that the failure ran in."""
         then = self.of(point)
         changed: set[str] = set()
         for path, file in self.history.files(self.history.today, then).items():
-            old, new = _entries(then[path]), _entries(_text(file))
+            old = _entries(then[path])
+            new = _entries(_text(file))
             changed.update(name for name in old.keys() & new.keys() if old[name] != new[name])
-        used = [*_INSTALLED.findall(output), *(name for text in sources for name in _IMPORT.findall(text))]
-        names = {_normalised(spelling) for name in used for spelling in (name, name.partition("/")[0])}
-        return sorted(changed & names)
+        imported = _packages(name for text in sources for name in _IMPORT.findall(text))
+        in_stack = changed & _packages(_INSTALLED.findall(red.output))
+        return sorted((changed & imported) | {name for name in in_stack if not self._only_runs_tests(name, red)})
 
     def not_installed(self, failures: Iterable[Failure]) -> list[str]:
         """The packages that failures miss although a manifest declares them. No commit is to blame for that."""
         messages = (failure.first_line for failure in failures if failure.category == "missing_dependency")
-        missed = {_normalised(name) for message in messages for name in _QUOTED_NAME.findall(message)}
+        missed = {normalised(name) for message in messages for name in _QUOTED_NAME.findall(message)}
         paths = self._manifests(self.history.workspace.files(self.history.now)) if missed else []
-        files = self.history.files(self.history.today, [path for path in paths if not is_lock(path)])
+        files = self.history.files(self.history.today, [path for path in paths if not is_lock_file(path)])
         declared = " ".join(str(declared_dependencies(path, _text(file))) for path, file in files.items())
-        return sorted(missed.intersection(map(_normalised, re.findall(r"[\w@/.-]+", declared))))
+        return sorted(missed.intersection(map(normalised, re.findall(r"[\w@/.-]+", declared))))
 
     def upgrades(self, oldest: Point) -> list[Point]:
         """The newest commits that changed a manifest in which the oldest point differs from today."""
         return self.history.touching(self.of(oldest), oldest.id if oldest.is_commit else None, _MOST_UPGRADES)
 
+    def _only_runs_tests(self, package: str, red: CheckpointResult) -> bool:
+        """The test runner and the library of assertions are in the stack of every failure, whatever its cause."""
+        paths = [path for path in self.history.paths_with(package.replace("-", ".")) if language_of(path)]
+        files = self.history.files(self.history.today, paths)
+        users = {path for path, file in files.items() if package in _packages(_IMPORT.findall(_text(file)))}
+        if users:
+            return self.history.tests_among(users) == users
+        return any(check.runner in re.split(r"[@/-]", package) for check in red.checks)
+
     def _manifests(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if is_installed_from(path, self.history.project)]
 
 
-def is_lock(path: str) -> bool:
-    return "lock" in posixpath.basename(path).lower()
+def is_lock_file(path: str) -> bool:
+    return is_manifest(path) and "lock" in posixpath.basename(path).lower()
 
 
 def _declares_other(path: str, then: File | None, now: File | None) -> bool:
-    if is_lock(path) and not then:
+    if is_lock_file(path) and not then:
         return False  # A tool may have written a lock file that the project doesn't keep.
     return declared_dependencies(path, _text(then)) != declared_dependencies(path, _text(now))
+
+
+def _packages(modules: Iterable[str]) -> set[str]:
+    """A slash may be part of a package's name, or lead to a module inside it."""
+    return {normalised(name) for module in modules for name in (module, module.partition("/")[0])}
 
 
 def _text(file: File | None) -> str:
@@ -87,9 +105,5 @@ def _text(file: File | None) -> str:
 def _entries(text: str) -> dict[str, set[str]]:
     entries: dict[str, set[str]] = {}
     for match in [*_ENTRY.finditer(text), *_QUOTED_REQUIREMENT.finditer(text)]:
-        entries.setdefault(_normalised(match[1]), set()).add(match[0].strip(" \t,"))
+        entries.setdefault(normalised(match[1]), set()).add(match[0].strip(" \t,"))
     return entries
-
-
-def _normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

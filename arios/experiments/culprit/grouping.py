@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
-from arios.experiments.culprit.dependencies import is_lock
+from arios.experiments.culprit.dependencies import is_lock_file
 from arios.experiments.culprit.hunks import Hunk
-from arios.project.paths import is_manifest
 
 _NEAR_LINES = 10
 
@@ -21,7 +20,7 @@ def by_place(hunks: Sequence[Hunk]) -> list[list[Hunk]]:
     parts: list[list[Hunk]] = []
     for hunk in hunks:
         last = parts[-1][-1] if parts else None
-        if last and last.path == hunk.path and (hunk.start - last.end <= _NEAR_LINES or _is_lock_file(hunk.path)):
+        if last and last.path == hunk.path and (hunk.start - last.end <= _NEAR_LINES or is_lock_file(hunk.path)):
             parts[-1].append(hunk)
         else:
             parts.append([hunk])
@@ -45,13 +44,9 @@ def one_by_one(hunks: Sequence[Hunk]) -> list[list[Hunk]]:
     """A lock file stays whole, since half of it installs nothing."""
     parts: list[list[Hunk]] = []
     for part in by_file(hunks):
-        parts += [part] if _is_lock_file(part[0].path) else [[hunk] for hunk in part]
+        parts += [part] if is_lock_file(part[0].path) else [[hunk] for hunk in part]
     return parts
 
 
 def names_in(texts: Iterable[bytes]) -> set[bytes]:
     return {name for text in texts for name in re.findall(rb"[A-Za-z_]\w*", text)}
-
-
-def _is_lock_file(path: str) -> bool:
-    return is_manifest(path) and is_lock(path)

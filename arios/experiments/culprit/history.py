@@ -1,5 +1,6 @@
 """The trees that the search can try: snapshots of the work tree, and commits."""
 
+import os
 import posixpath
 import stat
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -97,6 +98,11 @@ class History:
             options = ("-z", "--format=", "--name-only", "--no-renames", "--no-relative", "--diff-filter=D")
             paths.update(self.git.names("log", "--no-show-signature", *options, self.head, "--", *names))
         return {path for path in paths if posixpath.dirname(path) in folders}
+
+    def paths_with(self, pattern: str) -> list[str]:
+        """The tracked text files that match the regular expression, in any case."""
+        found = self.git.attempt("grep", "-z", "-l", "-I", "-i", "--no-color", "--basic-regexp", "-e", pattern)
+        return os.fsdecode(found.output).split("\0")[:-1]
 
     def tests_among(self, paths: Collection[str]) -> set[str]:
         """Those that are tests, their data or their configuration."""

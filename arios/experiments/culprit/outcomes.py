@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from arios.checkpoint.selection import covers
+from arios.checkpoint.selection import covers, errors_of
 from arios.diagnosis.compare import Identity, failures_by_identity
 from arios.schema.results import CheckResult, Failure, Verification
 
@@ -36,9 +36,8 @@ class Symptoms:
             if identity[0] in self._checks and identity not in known and identity not in self.failures
         }
         self.failures |= new
-        self._unloadable.update(
-            new.keys() & {(check, test) for check in red.unloadable for test in red.unloadable[check]}
-        )
+        unloadable = {(check, test) for check, tests in red.unloadable.items() for test in tests}
+        self._unloadable.update(new.keys() & unloadable)
         return set(new)
 
     def outcomes(self, other: Verification) -> dict[Identity, Outcome]:
@@ -56,6 +55,15 @@ class Symptoms:
             else:
                 outcomes[identity] = self._of_finding(identity, check, other, found)
         return outcomes
+
+    def is_green(self, other: Verification) -> bool:
+        """Whether a run of the whole checkpoint passed. With `--base`, failures that also occur there don't count."""
+        if other.result.passed or not self.red.known:
+            return other.result.passed
+        at_base = self.red.result.model_copy(update={"failures": self.red.known})
+        known = failures_by_identity(Verification(result=at_base))
+        has_run = all(check.status != "skipped" for check in other.result.checks)
+        return has_run and all(len(same) <= len(known[each]) for each, same in failures_by_identity(other).items())
 
     def are_certain(self, identities: Iterable[Identity]) -> bool:
         """Whether they come from reading the code and not from running it, and so are never a matter of chance."""
@@ -86,7 +94,7 @@ class Symptoms:
             return "passes"
         # The runner names only what fails. A failure that today's run doesn't have may have stopped it early.
         failing_now = {failure.test for failure in [*self.failures.values(), *self.red.known] if failure.test}
-        failing_then = {failure.test for failure in _errors(other, check.name)}
+        failing_then = {failure.test for failure in errors_of(other, check.name)}
         return "passes" if check.tests and failing_then and failing_then <= failing_now else "unjudged"
 
     def _of_finding(
@@ -100,7 +108,7 @@ class Symptoms:
             return "absent"
         if self._checks[check.name].blocked and check.tests and check.tests.ran:
             return "passes"
-        errors = [self.failures[identity], *_errors(other, check.name)]
+        errors = [self.failures[identity], *errors_of(other, check.name)]
         was_elsewhere = any(each[-1] == identity[-1] for each in found)
         is_listed = len(errors) > 1 and all(failure.category in _LISTED_IN_FULL for failure in errors)
         return "passes" if is_listed and not was_elsewhere else "unjudged"
@@ -108,9 +116,4 @@ class Symptoms:
 
 def _has_crashed(check: CheckResult, verification: Verification) -> bool:
     """Whether something went wrong outside the tests, besides that a chosen one was not there."""
-    return any(not each.test and each.category in _NEVER_RAN for each in _errors(verification, check.name))
-
-
-def _errors(verification: Verification, check: str) -> list[Failure]:
-    failures = [*verification.result.failures, *verification.unlisted]
-    return [failure for failure in failures if failure.check == check and failure.severity == "error"]
+    return any(not each.test and each.category in _NEVER_RAN for each in errors_of(verification, check.name))

@@ -10,17 +10,13 @@ from arios.workspace.snapshot import listed
 
 FLAKY = "What fails is flaky: it both passed and failed on the same tree, so no change is blamed."
 COMES_AND_GOES = "What fails has been broken and fixed several times, so no one change is blamed."
+NOT_REPRODUCED = "The failure does not occur in a work copy, so it is flaky or lies outside the project's files."
 NOT_IN_HUNKS = "The fault is in a part of that change that arios can't take back, such as a very large file."
 OUTSIDE_SERVER = "The checks ask a server that the checkpoint doesn't start, so they can't judge an older tree."
 SHALLOW = (
     "The clone is shallow, and none of its commits was found to pass. "
     "Run `git fetch --unshallow`, or check out with `fetch-depth: 0`."
 )
-
-
-def not_reproduced(left_out: Sequence[str]) -> str:
-    hint = f" These ignored files were too large to copy: {listed(left_out, 3)}." if left_out else ""
-    return f"The failure does not occur in a work copy, so it is flaky or lies outside the project's files.{hint}"
 
 
 def not_installed(packages: Collection[str]) -> str:

@@ -1,44 +1,28 @@
 """The search: where it turned red, whether that holds up, which hunks did it, and whether their revert passes."""
 
 import math
-import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from arios.diagnosis.compare import failures_by_identity
 from arios.experiments.culprit import reasons
 from arios.experiments.culprit.bisection import Bisection, Boundary
-from arios.experiments.culprit.change import Change, Revert
+from arios.experiments.culprit.change import Change
 from arios.experiments.culprit.dependencies import Dependencies
+from arios.experiments.culprit.finding import Finding
+from arios.experiments.culprit.flakes import holds_up
 from arios.experiments.culprit.history import History, Point
 from arios.experiments.culprit.hunks import Hunk
-from arios.experiments.culprit.outcomes import Outcome, Symptoms
+from arios.experiments.culprit.outcomes import Symptoms
+from arios.experiments.culprit.reverting import Reverter
 from arios.experiments.culprit.trials import Trials
 from arios.experiments.halves import checks_that_test
-from arios.experiments.lab import Lab
+from arios.experiments.lab import Lab, left_out_hint
+from arios.project.ecosystems.python_manifests import normalised
 from arios.project.tree import as_text, joined
 from arios.schema.results import Verification
 
-# Both sides of the boundary run again, in an order that no simple rhythm of a flaky test follows.
-# It seldom changes sides, since each change may take a build or an install.
-_REPEATS: tuple[Outcome, ...] = ("passes", "passes", "fails", "fails", "fails", "passes", "passes")
-_LEAST_REPEATS = 4
 _MOST_LATER_COMMITS = 12
 _MOST_ROUNDS = 4
-_MOST_WIDENINGS = 3
-
-
-@dataclass
-class Finding:
-    """What the search knows so far. It names a change only when `bad` is set."""
-
-    bad: Point | None = None
-    good: Point | None = None
-    revert: Revert | None = None
-    is_tested: bool = False
-    revert_passes: bool = False
-    note: str | None = None
-    suspects: Sequence[Point] = field(default_factory=list)
 
 
 class Search:
@@ -51,17 +35,15 @@ class Search:
         self._lab = lab
         self._history = history
         self._red = red
-        self._tell = tell
-        self._deadline = deadline
         self._symptoms = Symptoms(red)
         self._dependencies = Dependencies(history)
-        self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell)
-        self._bisection = Bisection(history, self._trials, tell)
+        self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell, deadline)
+        self._bisection = Bisection(history, self._trials)
 
     def run(self, points: Sequence[Point], hints: Collection[str]) -> None:
         """`points` go back in time from the tree as it is. `hints` are the ids of those that may well pass."""
         if not self._trials.control(points[0]):
-            self.finding = Finding(note=reasons.not_reproduced(self._lab.copy.left_out))
+            self.finding = Finding(note=reasons.NOT_REPRODUCED + left_out_hint(self._lab.copy))
             return
         boundary: Boundary | None = self._locate(points, hints)
         for _ in range(_MOST_ROUNDS):
@@ -77,19 +59,18 @@ class Search:
 
     def _locate(self, points: Sequence[Point], hints: Collection[str]) -> Boundary:
         """Today's dependencies are the quickest to try. If the answer may rest on them, each tree gets its own."""
-        traced = self._trials.traced
+        traced_at_first = self._trials.traced
         boundary = self._bisection.locate(points, hints)
         decisive = [boundary.bad, boundary.good] if boundary.good else self._bisection.tried
         if not self._can_install() or not any(map(self._dependencies.of, decisive)):
             return boundary
-        traced, self._trials.traced = self._trials.traced, traced
-        self._trials.install_from_now_on(True)
+        traced_at_boundary = self._trials.traced
+        self._trials.start_over(traced_at_first, installs=True)
         likely = [point.id for point in decisive] if boundary.good else hints
         installed = self._bisection.locate(points, likely)
         if len(installed.suspects) == 1 or not boundary.good:
             return installed
-        self._trials.traced = traced
-        self._trials.install_from_now_on(False)
+        self._trials.start_over(traced_at_boundary, installs=False)
         return boundary
 
     def _examine(self, boundary: Boundary, points: Sequence[Point]) -> Boundary | None:
@@ -99,7 +80,7 @@ class Search:
         bad, good = boundary.bad, boundary.good
         if not good:
             self.finding = self._nothing_passes(boundary)
-        elif not self._holds_up(good, bad):
+        elif not holds_up(self._trials, good, bad):
             self.finding = Finding(note=reasons.FLAKY)
         elif len(boundary.suspects) > 1:
             if later := self._later_pass(bad, self._history.paths_between(good, bad), points):
@@ -111,97 +92,55 @@ class Search:
         return None
 
     def _explain(self, boundary: Boundary, good: Point, points: Sequence[Point]) -> Boundary | None:
+        """Finds the hunks. They may show that the change only added a test, or only began to use a package."""
         bad = boundary.bad
         change = Change(self._history, self._trials, good, bad, self._lab.copy.workdir.supervisor.check)
         may_be_new = any(map(change.is_in_tests, change.hunks)) and self._may_lack_the_tests(good)
         has_own_packages = self._trials.installs or not self._dependencies.of(bad)
-        fails_alike = self._trials.fails_alike(bad)
-        if fails_alike and has_own_packages and not may_be_new:
+        if self._trials.fails_alike(bad) and has_own_packages and not may_be_new:
             self.finding = Finding(bad, good)
 
-        hunks = self._narrow(change)
+        reverter = Reverter(change, self._trials)
+        hunks = reverter.fewest_hunks()
         only_adds_tests = bool(hunks) and all(change.is_in_tests(hunk) and not hunk.removed for hunk in hunks)
         if only_adds_tests and (may_be_new or self._extends_failing_tests(hunks)):
+            self.finding = Finding()
             already_tried = len(self._bisection.tried)
             carried = self._bisection.with_tests_carried_back(replace(boundary, good_at=None, older="absent"))
             # The real cause may be among the older trees on which the new assertion could not run.
             is_open = any(self._trials.follow(point) != "fails" for point in self._bisection.tried[already_tried:])
             if carried.good or may_be_new or (is_open and bad.is_commit):
                 return carried
-        if not has_own_packages and (packages := self._upgraded_packages(bad, change, hunks)):
+        if not has_own_packages and (packages := self._upgraded_packages(change, hunks)):
             suspects = [*self._dependencies.upgrades(bad), bad]
             self.finding = Finding(note=reasons.maybe_upgrade(bad, packages), suspects=suspects)
             return None
+        return self._confirm(reverter, hunks, points)
 
+    def _confirm(self, reverter: Reverter, hunks: Sequence[Hunk], points: Sequence[Point]) -> Boundary | None:
+        """Tests the revert. If it doesn't help, the fault of this change may have been fixed since."""
+        change = reverter.change
         revert = change.revert(hunks)
+        fails_alike = self._trials.fails_alike(change.bad)
         if fails_alike:
-            self.finding = Finding(bad, good, revert)
-        result = self._try(revert)
-        if result and self._trials.of_all(result) == "passes":
-            self.finding = self._tested(bad, good, revert, result)
-            self._widen(change, hunks, result)
+            self.finding = Finding(change.bad, change.good, revert)
+        for finding in reverter.tested(hunks):
+            self.finding = finding
+        if self.finding.is_tested:
             return None
-        if later := self._later_pass(bad, {hunk.path for hunk in hunks}, points):
+        if later := self._later_pass(change.bad, {hunk.path for hunk in hunks}, points):
             self.finding = Finding()
             return self._bisection.locate(points, [later.id])
-        if not self._holds_up(good, bad):  # No revert bears it out, so chance must be ruled out twice.
+        # No revert bears the blame out, so chance is ruled out a second time.
+        if not holds_up(self._trials, change.good, change.bad):
             self.finding = Finding(note=reasons.FLAKY)
-        elif fails_alike and (not hunks or change.outcome_without(hunks) != "passes"):
-            self.finding = Finding(bad, good, note=reasons.NOT_IN_HUNKS)
-        elif fails_alike:
-            self.finding = Finding(bad, good, revert, bool(result), note=reasons.no_revert(revert))
+        elif not fails_alike:
+            self.finding = Finding(note=reasons.failed_otherwise(change.bad), suspects=[change.bad])
+        elif not hunks or change.outcome_without(hunks) != "passes":
+            self.finding = Finding(change.bad, change.good, note=reasons.NOT_IN_HUNKS)
         else:
-            self.finding = Finding(note=reasons.failed_otherwise(bad), suspects=[bad])
+            self.finding = replace(self.finding, is_tested=bool(revert.hunks), note=reasons.no_revert(revert))
         return None
-
-    def _holds_up(self, good: Point, bad: Point) -> bool:
-        """Traces whatever changes at the boundary, and tells whether that is more than chance."""
-        trials = self._trials
-        trials.traced = trials.having("passes", good) & trials.having("fails", bad)
-        if not trials.traced or self._symptoms.are_certain(trials.traced):
-            return bool(trials.traced)
-        self._tell(f"running {bad.name} and {good.name} again, to rule out a flake")
-        for number, expected in enumerate(_REPEATS):
-            if number >= _LEAST_REPEATS and not self._has_time(runs=8):
-                break
-            point = good if expected == "passes" else bad
-            if trials.again(point, traces=number == _REPEATS.index("fails")) != expected:
-                return False
-        return True
-
-    def _narrow(self, change: Change, needed: Sequence[Hunk] = ()) -> list[Hunk]:
-        hunks = change.hunks
-        if len(hunks) - len(needed) > 1:
-            self._tell(f"trying which of the {len(hunks)} hunks matter")
-            for hunks in change.narrowed(self._has_time, needed):
-                self._tell(f"it passes with {len(hunks)} of them taken back")
-        return hunks
-
-    def _widen(self, change: Change, hunks: Sequence[Hunk], result: Verification) -> None:
-        """Takes more hunks back for the failures that only show once the traced ones pass."""
-        for _ in range(_MOST_WIDENINGS):
-            if self.finding.revert_passes or len(hunks) == len(change.hunks) or not self._has_time(runs=4):
-                return
-            if not self._trials.trace_hidden(result, change.good):
-                return
-            self._tell("the revert uncovers more failures of the same change")
-            hunks = self._narrow(change, hunks)
-            revert = change.revert(hunks)
-            wider = self._try(revert)
-            if not wider or self._trials.of_all(wider) != "passes":
-                return
-            result = wider
-            self.finding = self._tested(change.bad, change.good, revert, result)
-
-    def _tested(self, bad: Point, good: Point, revert: Revert, result: Verification) -> Finding:
-        passes = self._is_green(result)
-        return Finding(bad, good, revert, True, passes, None if passes else reasons.also_fails(result))
-
-    def _try(self, revert: Revert) -> Verification | None:
-        if not revert.hunks:
-            return None
-        self._tell("running the whole checkpoint with the revert")
-        return self._trials.whole(Point(self._history.now, "the revert", overlay=revert.overlay))
 
     def _later_pass(self, bad: Point, paths: Collection[str], points: Sequence[Point]) -> Point | None:
         """Bisection may have found a fault that was fixed since. Its fix most likely touched the same files."""
@@ -232,30 +171,14 @@ class Search:
         names = {name for each in failures if each.test for name in (each.file, each.test.partition("::")[0]) if name}
         return {hunk.path for hunk in hunks} <= {joined(self._history.project, name) for name in names}
 
-    def _upgraded_packages(self, bad: Point, change: Change, hunks: Sequence[Hunk]) -> list[str]:
+    def _upgraded_packages(self, change: Change, hunks: Sequence[Hunk]) -> list[str]:
         files = (change.files[path] for path in {hunk.path for hunk in hunks})
         sources = [as_text(file.content) for file in files if file]
-        packages = self._dependencies.upgraded_since(bad, sources, self._red.result.output)
+        packages = self._dependencies.upgraded_since(change.bad, sources, self._red.result)
         # A lock file also has the version of the project itself.
-        own = {name.replace("_", "-").lower() for hunk in hunks for name in hunk.path.split("/")}
+        own = {normalised(name) for hunk in hunks for name in hunk.path.split("/")}
         return [package for package in packages if package not in own]
-
-    def _is_green(self, result: Verification) -> bool:
-        """With `--base`, the failures that also occur there don't count."""
-        if result.result.passed or not self._red.known:
-            return result.result.passed
-        known = failures_by_identity(
-            Verification(result=self._red.result.model_copy(update={"failures": self._red.known}))
-        )
-        found = failures_by_identity(result)
-        has_run = all(check.status != "skipped" for check in result.result.checks)
-        return has_run and all(len(same) <= len(known[identity]) for identity, same in found.items())
 
     def _can_install(self) -> bool:
         config = self._lab.config
         return bool(config.setup_command) and not self._lab.copy.outside_setup(config)
-
-    def _has_time(self, runs: int = 2) -> bool:
-        """Whether so many more runs still leave time for the whole checkpoint."""
-        whole = sum(check.duration_seconds for check in self._red.result.checks)
-        return time.monotonic() + runs * self._trials.seconds + 1.3 * whole < self._deadline

@@ -24,6 +24,7 @@ class Trials:
     symptoms: Symptoms
     dependencies: Dependencies
     tell: Callable[[str], None]
+    deadline: float
     seconds: float = 0.0
     """How long the last run took."""
     installs: bool = False
@@ -31,6 +32,7 @@ class Trials:
     lines_run: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """By path in the project."""
     _installed: dict[str, str] | None = field(default_factory=dict)
+    """How the copy's dependencies differ from today's. None after an install that failed."""
     _results: dict[Point, Verification] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -118,7 +120,14 @@ class Trials:
     def whole(self, point: Point) -> Verification:
         return self._run(point, None)
 
-    def install_from_now_on(self, installs: bool) -> None:
+    def has_time(self, runs: int = 2) -> bool:
+        """Whether so many more runs still leave time for the whole checkpoint."""
+        whole = sum(check.duration_seconds for check in self.symptoms.red.result.checks)
+        return time.monotonic() + runs * self.seconds + 1.3 * whole < self.deadline
+
+    def start_over(self, traced: set[Identity], installs: bool) -> None:
+        """Forgets the results that rest on which dependencies were installed."""
+        self.traced = traced
         self.installs = installs
         self._results = {point: result for point, result in self._results.items() if not self.dependencies.of(point)}
 

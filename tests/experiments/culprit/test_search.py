@@ -205,6 +205,18 @@ def test_upgrade_is_blamed_and_not_the_commit_that_first_used_the_package(projec
     assert project.read("node_modules/pad/version") == "2.0\n"
 
 
+@pytest.mark.parametrize("user", ["test/app.js", "helper.js"])
+def test_upgraded_package_in_the_stack_raises_doubt_unless_only_tests_use_it(project, user):
+    manifest = '{\n  "dependencies": {\n    "tape": "%s"\n  }\n}\n'
+    project.checkpoint(test_command=f"echo ran in node_modules/tape/index.js; {CHECK}")
+    commit(project, "Start", {"package.json": manifest % "1.0", user: "require('tape')\n", "value": "good\n"})
+    broke = commit(project, "Break", {"value": "bad\n"})
+    upgrade = commit(project, "Upgrade", {"package.json": manifest % "2.0"})
+    result = search(project)
+    found = result.culprit.commit if result.culprit else result.suspects
+    assert found == (broke if user == "test/app.js" else [upgrade, broke])
+
+
 def test_package_that_is_declared_and_not_installed_is_nobody_s_fault(project):
     start_with_tests(project)
     commit(project, "Use it", {"calc.py": f"import left_pad\n{GOOD}", "requirements.txt": "left-pad==1.0\n"})

@@ -1,0 +1,21 @@
+"""What the search for a culprit knows so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from arios.experiments.culprit.change import Revert
+from arios.experiments.culprit.history import Point
+
+
+@dataclass(frozen=True)
+class Finding:
+    """It blames a change only when `bad` is set."""
+
+    bad: Point | None = None
+    good: Point | None = None
+    revert: Revert | None = None
+    is_tested: bool = False
+    """Whether the whole checkpoint has run with the revert."""
+    revert_passes: bool = False
+    note: str | None = None
+    suspects: Sequence[Point] = ()
