@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arios.checkpoint.false_passes import doubt_about_tests, ran_no_test
-from arios.checkpoint.outcome import CheckOutcome, unmet_content
+from arios.checkpoint.outcome import CheckOutcome, last_line, unmet_content
 from arios.checkpoint.task_caches import replay_in, silent_replay, uncached
 from arios.diagnosis.complaints import is_complaint, last_complaint
 from arios.diagnosis.evidence import LONGEST_MESSAGE
@@ -82,8 +82,8 @@ def check_command(workdir: Workdir, config: CheckpointConfig, name: str, check: 
 def _exited(name: str, error: str, outcome: Outcome, diagnosis: Diagnosis) -> CheckOutcome:
     failures = diagnosis.failures
     if not any(failure.severity == "error" for failure in failures):
-        last_line = outcome.tail.strip().rpartition("\n")[2][:300]
-        words = last_line if is_complaint(last_line) else last_complaint(outcome.tail)[:LONGEST_MESSAGE] or last_line
+        last = last_line(outcome.tail)
+        words = last if is_complaint(last) else last_complaint(outcome.tail)[:LONGEST_MESSAGE] or last
         category = _CATEGORY_BY_STAGE.get(name, "unknown")
         failures = [Failure(category=category, message=f"{error}: {words}" if words else error), *failures]
     return CheckOutcome(error, failures, diagnosis, outcome.exit_code, outcome.tail, outcome.log)

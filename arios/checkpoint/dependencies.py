@@ -48,10 +48,6 @@ def _entries(folder: str | Path, depth: int) -> Iterator[os.DirEntry[str]]:
         return
     for entry in entries:
         yield entry
-        if (
-            depth
-            and entry.is_dir(follow_symlinks=False)
-            and entry.name[0] != "."
-            and not is_installed(f"{entry.name}/")
-        ):
+        is_folder = depth and entry.is_dir(follow_symlinks=False)
+        if is_folder and not entry.name.startswith(".") and not is_installed(f"{entry.name}/"):
             yield from _entries(entry.path, depth - 1)

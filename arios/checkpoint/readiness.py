@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from arios.checkpoint.outcome import failure_of
 from arios.checkpoint.probe import fetch, local_endpoint, port_is_open
 from arios.process.command import Command, shell
 from arios.process.descendants import GRACE
@@ -51,7 +52,5 @@ class Probes:
         argv = shell(self._service.ready_command)
         timeout = round(seconds or self._service.timeout, 1)
         command = replace(self._command, argv=argv, timeout=timeout, terminal=False, grace=GRACE)
-        outcome = self._workdir.run(replace(command, log=None, on_output=None))
-        error = outcome.error(timeout)
-        last_line = outcome.tail.strip().rpartition("\n")[2][:300]
-        return error and ": ".join(filter(None, (f"its `ready_command` {error}", last_line)))
+        failure = failure_of(self._workdir.run(replace(command, log=None, on_output=None)), timeout)
+        return failure and f"its `ready_command` {failure}"

@@ -16,11 +16,8 @@ def check_file(workdir: Workdir, check: Check) -> CheckOutcome:
     path = workdir.folder(check.cwd) / (check.file or "")
     shown = os.path.relpath(path, workdir.project)
     if not check.exists:
-        return (
-            failed("missing_output", f"{shown} exists, and must not", shown)
-            if os.path.lexists(path)
-            else CheckOutcome()
-        )
+        is_there = os.path.lexists(path)
+        return failed("missing_output", f"{shown} exists, and must not", shown) if is_there else CheckOutcome()
     if not os.path.exists(path):
         return failed("missing_output", f"{shown} does not exist", shown)
     if not (check.contains or check.matches or check.min_lines):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arios.checkpoint.commands import command_of
-from arios.checkpoint.outcome import CheckOutcome
+from arios.checkpoint.outcome import CheckOutcome, failure_of, last_line
 from arios.checkpoint.readiness import Probes
 from arios.diagnosis.complaints import last_complaint
 from arios.diagnosis.reader import diagnose_file
@@ -98,10 +98,7 @@ class RunningService:
                 if not self.service.stop_command:
                     return None
                 command = self._stop_command(log)
-                outcome = self._workdir.run(command)
-                last_line = outcome.tail.strip().rpartition("\n")[2][:300]
-                error = outcome.error(command.timeout)
-                return error and ": ".join(filter(None, (error, last_line)))
+                return failure_of(self._workdir.run(command), command.timeout)
             finally:
                 self._running.stop()
 
@@ -179,4 +176,4 @@ class RunningService:
 
 
 def _last_words(output: str) -> str:
-    return last_complaint(output)[:300] or output.strip().rpartition("\n")[2][:300]
+    return last_complaint(output)[:300] or last_line(output)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from arios.checkpoint.selection import covers
-from arios.checkpoint.verifier import Verifier, checks_of
+from arios.checkpoint.verifier import checks_of
 from arios.diagnosis.compare import compare, failures_by_identity
 from arios.experiments.base_changes import BaseChanges
 from arios.experiments.base_results import BaseResults, environment_digest, part_of
 from arios.experiments.comparable import why_not_comparable
 from arios.experiments.known_failures import without_known
+from arios.experiments.lab import Lab, Specimen, left_out_hint
 from arios.journal.files import RunFiles
 from arios.process.workdir import Workdir
 from arios.schema.checkpoint import Check, CheckpointConfig
@@ -136,16 +137,14 @@ class Baseline:
             copy.set_to_snapshot(snapshot)
             if changed_dependencies and copy.outside_setup(config):
                 raise CopyError(lacks_setup)
-            verifier = Verifier(copy.workdir, self.files)
-            with copy.checking(config.model_copy(update={"setup_command": None})) as config_for_copy:
-                control = verifier.verify(checkpoint, config_for_copy, tests=whole_checks, keep_going=True)
+            lab = Lab(copy, self.files, checkpoint, config)
+            control = lab.run(Specimen(snapshot), whole_checks)
             for name in names:
                 if difference := _difference(part_of(now, name), part_of(control, name)):
-                    too_large = f" Too large to copy: {', '.join(copy.left_out[:3])}." if copy.left_out else ""
-                    raise CopyError(f"In a work copy, {difference} gives another result than here.{too_large}")
-            copy.set_to_commit(self.base.commit)
-            with copy.checking(config) as config_for_copy:
-                at_base = verifier.verify(checkpoint, config_for_copy, tests=whole_checks, keep_going=True)
+                    raise CopyError(
+                        f"In a work copy, {difference} gives another result than here.{left_out_hint(copy)}"
+                    )
+            at_base = lab.run(Specimen(self.base.commit, is_commit=True), whole_checks, sets_up=True)
         if any(check.status == "skipped" for check in at_base.result.checks):
             raise CopyError(f"The checks can't run there: {at_base.result.errors[0]}")
         return at_base

@@ -9,6 +9,7 @@ from arios.checkpoint.selection import Selection, failing_tests
 from arios.diagnosis.compare import compare
 from arios.experiments.lab import Lab, Specimen, what_fails_again
 from arios.project.ecosystem import any_ecosystem, language_of
+from arios.project.ecosystems.python_manifests import normalised
 from arios.project.paths import is_built, is_installed
 from arios.project.tree import Tree
 from arios.schema.results import ReviewFinding, Verification
@@ -82,18 +83,14 @@ def is_declared_install(ignored: Collection[str], tree: Tree) -> bool:
     if not any(re.search(known.install_records, path) for path in ignored):
         return False
     matches = filter(None, (re.search(known.installed_package, path) for path in ignored))
-    names = {_normalised(match[match.lastindex or 0]) for match in matches}
+    names = {normalised(match[match.lastindex or 0]) for match in matches}
     manifests = [
         path
         for path in tree.files
         if not is_installed(path) and any(fnmatch(posixpath.basename(path), name) for name in known.manifests)
     ]
-    declared = {_normalised(word) for path in manifests for word in re.findall(r"[\w@/.-]+", tree.text(path))}
+    declared = {normalised(word) for path in manifests for word in re.findall(r"[\w@/.-]+", tree.text(path))}
     return bool(names & declared)
-
-
-def _normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _fails_again(lab: Lab, snapshot: str, failure: Verification) -> bool:

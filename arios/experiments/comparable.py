@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from arios.checkpoint.selection import errors_of
 from arios.journal.files import RunFiles
 from arios.process.output import HEAD_SIZE
 from arios.process.workdir import Workdir
@@ -23,8 +24,7 @@ _MOST_DIAGNOSTICS = 20_000
 def why_not_comparable(
     workdir: Workdir, files: RunFiles, check: Check, result: CheckResult, verification: Verification
 ) -> str | None:
-    found = [*verification.result.failures, *verification.unlisted]
-    errors = [failure for failure in found if failure.check == result.name and failure.severity == "error"]
+    errors = errors_of(verification, result.name)
     tree = DiskTree(workdir.root)
     calls = reached(tree, check.run or "", tree.resolve("", str(workdir.folder(check.cwd))))
     if result.exit_code is None or result.exit_code > 128:

@@ -122,7 +122,8 @@ def _output(result: AgentResult, marker: str | None) -> bytes:
     if not marker:
         return result.text.encode()
     # An agent that echoes its prompt must not meet `expects` with the prompt's own words.
-    text, diagnosis = result.own_text.encode(), result.reply.diagnosis.encode()
+    text = result.own_text.encode()
+    diagnosis = result.reply.diagnosis.encode()
     # One that answers only in JSON has its lines inside a string.
     return text + b"\n" + diagnosis if has_marker(diagnosis, marker) and not has_marker(text, marker) else text
 

@@ -121,9 +121,9 @@ class Attempts:
         patch = workspace.write_patch(before, after, patch_file)
         # Direct edits open the plan as a patch, which is in place already.
         is_inline = patch.size <= debug_plan.LARGEST_INLINE_PATCH
-        edits = (
-            [debug_plan.patch_step(context.workdir, context.files.read(patch_path))] if patch.size and is_inline else []
-        )
+        edits = []
+        if patch.size and is_inline:
+            edits.append(debug_plan.patch_step(context.workdir, context.files.read(patch_path)))
         steps = debug_plan.numbered([*edits, *proposal.steps])
         diagnosis = proposal.diagnosis[:_DIAGNOSIS_CHARACTERS]
         planned = steps if is_inline else debug_plan.numbered([debug_plan.patch_file_step(context.workdir, patch_file)])
@@ -145,7 +145,13 @@ class Attempts:
             or self._installed() != installed
         )
         return Work(
-            steps if is_inline else [], after, patch, patch_path if patch.size else None, paths, did_something, error
+            steps=steps if is_inline else [],
+            snapshot=after,
+            patch=patch,
+            patch_path=patch_path if patch.size else None,
+            paths=paths,
+            did_something=did_something,
+            error=error,
         )
 
     def _rule(self, work: Work, proposal: Proposal) -> Ruling:

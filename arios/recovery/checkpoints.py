@@ -13,9 +13,9 @@ from arios.workspace.history import head_commit
 
 
 def pass_checkpoint(context: RunContext, checkpoint: Checkpoint) -> None:
-    config = (
-        (context.state.config_of(checkpoint) or detect_default(context)) if _has_subject(context, checkpoint) else None
-    )
+    config = None
+    if _has_subject(context, checkpoint):
+        config = context.state.config_of(checkpoint) or detect_default(context)
     if not config:
         context.recorder.record(GateSettled(gate=checkpoint.id, outcome="absent"))
         return

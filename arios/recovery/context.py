@@ -159,10 +159,10 @@ class RunContext:
         There is none if the tree is as at the snapshot `saved`, whose patch the caller has written.
         """
         unfinished = self.state.restoring
-        repeats = unfinished and unfinished.snapshot == snapshot
-        patch = (
-            unfinished.patch if unfinished and repeats else self.files.new("patches", f"discarded-{scope}", ".patch")
-        )
+        if unfinished and unfinished.snapshot == snapshot:
+            patch = unfinished.patch
+        else:
+            patch = self.files.new("patches", f"discarded-{scope}", ".patch")
         path = self.files.folder / patch
         with self.workdir.supervisor.uninterruptible():
             self.recorder.record(RestoreStarted(scope=scope, snapshot=snapshot, patch=patch))

@@ -92,12 +92,10 @@ class RecoveryLoop:
             context.warn(f"--revert took nothing back in checkpoint {self.checkpoint.name}, because {why}.")
             return None
         patch = context.files.folder / culprit.revert_patch_path
-        is_inline = patch.stat().st_size <= LARGEST_INLINE_PATCH
-        step = (
-            patch_step(context.workdir, patch.read_bytes().decode())
-            if is_inline
-            else patch_file_step(context.workdir, patch)
-        )
+        if patch.stat().st_size <= LARGEST_INLINE_PATCH:
+            step = patch_step(context.workdir, patch.read_bytes().decode())
+        else:
+            step = patch_file_step(context.workdir, patch)
         places = listed({hunk.location for hunk in culprit.hunks})
         proposal = Proposal(f"Takes back the change to {places} by {culprit.label}.", [step])
         return self._attempts.make(0, REVERT, lambda _: proposal)

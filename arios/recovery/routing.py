@@ -61,7 +61,8 @@ def route_failure(context: RunContext, step: Step, rule: OnFailure) -> bool:
     )
     reruns_agent = any(isinstance(unit, Step) and unit.agent for unit in redone)
     snapshot = context.workspace.snapshot() if reruns_agent else None
-    redo, last = [unit.id for unit in redone], context.state.step(step.id).last
+    redo = [unit.id for unit in redone]
+    last = context.state.step(step.id).last
     context.recorder.record(
         Jumped(jump=jump, redo=redo, variables=_variables(route), error=error, log=last and last.log, snapshot=snapshot)
     )
@@ -69,7 +70,8 @@ def route_failure(context: RunContext, step: Step, rule: OnFailure) -> bool:
 
 
 def _configured_route(context: RunContext, step: Step, rule: OnFailure, error: str) -> Route:
-    earlier, loop = context.state.step(step.id).feedback, context.state.loops.get(step.id, 0) + 1
+    earlier = context.state.step(step.id).feedback
+    loop = context.state.loops.get(step.id, 0) + 1
     try:
         feedback = fill_template(context, rule.feedback_template, earlier, error, loop) or error
     except TemplateError as problem:

@@ -78,4 +78,4 @@ def _as_rejected(verification: Verification, violations: list[Violation], guard:
 
 
 def _reason(violation: Violation) -> str:
-    return f"The change was rejected ({violation})." + ROLLED_BACK * bool(violation.path)
+    return f"The change was rejected ({violation}).{ROLLED_BACK if violation.path else ''}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from arios.checkpoint.outcome import CheckOutcome
+from arios.checkpoint.outcome import CheckOutcome, last_line
 from arios.checkpoint.pages.browsers import HOW_TO_GET_ONE, installed_browser, what_pages_lack
 from arios.checkpoint.pages.visits import LOAD_SECONDS, PageError, Visit, VisitOrder
 from arios.diagnosis.paths import Paths, frame
@@ -38,8 +38,8 @@ def check_page(workdir: Workdir, config: CheckpointConfig, check: Check, log: Pa
         visit = Visit.model_validate_json(ran.output)
     except ValidationError:
         cause = ran.error(command.timeout) or "gave no answer"
-        last_line = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
-        message = f"the browser {cause}" + (f": {last_line}" if last_line else "")
+        said = last_line(ran.stderr.decode(errors="replace"))
+        message = f"the browser {cause}" + (f": {said}" if said else "")
         visit = Visit(errors=[PageError(category="timeout" if ran.timed_out else "unknown", message=message)])
     if visit.launch_error:
         # No change to the project could mend this, so it must not reach an agent.

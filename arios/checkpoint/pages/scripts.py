@@ -135,10 +135,9 @@ class ScriptWatch:
         ]
         summary = re.split(r"\n\s+at ", description)[0]
         message = details["text"] if summary in details["text"] else f"{details['text']} {summary}"
+        is_unparsed = thrown.get("className") == "SyntaxError" and "\n" not in description
         return PageError(
-            category="syntax_error"
-            if thrown.get("className") == "SyntaxError" and "\n" not in description
-            else "runtime_error",
+            category="syntax_error" if is_unparsed else "runtime_error",
             message=_cut(message if summary else details["text"]),
             places=[self._in_source(*frame) for frame in list(dict.fromkeys(frames))[:_MOST_FRAMES]],
         )

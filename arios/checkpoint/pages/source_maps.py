@@ -18,9 +18,8 @@ def original_place(source_map: str | bytes, line: int, column: int) -> tuple[str
 def _look_up(source_map: str | bytes, line: int, column: int) -> tuple[str, int] | None:
     document = json.loads(source_map)
     if sections := document.get("sections"):
-        section = [each for each in sections if (each["offset"]["line"], each["offset"]["column"]) <= (line, column)][
-            -1
-        ]
+        begun = [each for each in sections if (each["offset"]["line"], each["offset"]["column"]) <= (line, column)]
+        section = begun[-1]
         offset = section["offset"]
         column -= offset["column"] if offset["line"] == line else 0
         return _look_up(json.dumps(section["map"]), line - offset["line"], column)
