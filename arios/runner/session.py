@@ -72,12 +72,10 @@ class Session(ExitStack):
 
     def _lock(self, holder: str) -> Sequence[int]:
         """Locks the tree that the run writes, and returns the files that its keepers must hold open."""
-        from arios.runner.sandbox_scratch import sweep_scratch_folders
         from arios.workspace.copies.pool import sweep
 
         lock = self.enter_context(ProjectLock(self.location, holder))
         sweep()
-        sweep_scratch_folders()
         return lock.fds
 
     def supervise(self, lock_holder: str | None) -> Supervisor:

@@ -211,7 +211,7 @@ def test_stopping_is_as_gentle_and_as_thorough_as_without_it(project, number):
 
 
 @needs_sandbox
-def test_the_next_run_removes_the_temporary_folder_of_a_killed_one(project):
+def test_the_next_sandboxed_run_removes_the_temporary_folder_of_a_killed_one(project):
     env = {"TMPDIR": str(project.outside)}
     project.write("plan.toml", "steps = [{ run = 'mkdir -m 500 $TMPDIR/closed; touch started; sleep 300' }]")
     with project.start("execute", "plan.toml", "--sandbox", env=env) as process:
@@ -220,7 +220,7 @@ def test_the_next_run_removes_the_temporary_folder_of_a_killed_one(project):
         project.arios("doctor", env=env)
         assert scratch.exists()
         process.kill()
-    assert project.arios("execute", project.plan("true"), env=env).code == 0
+    assert project.arios("execute", project.plan("true"), "--sandbox", env=env).code == 0
     assert not scratch.exists()
 
 
