@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from arios.loading.file_globs import find_paths
 from arios.process.command import Command, Outcome
 from arios.process.text import plain_text
 from arios.process.workdir import Workdir
+from arios.project.ecosystem import any_ecosystem
 from arios.schema.checkpoint import Check, CheckpointConfig
 from arios.schema.results import Category, Diagnosis, Failure
 
@@ -44,10 +46,12 @@ def check_command(workdir: Workdir, config: CheckpointConfig, name: str, check: 
     command = command_of(workdir, check, log)
     if check.contains or check.matches:
         command = replace(command, capture=_SEARCHED_BYTES)
-    reports_before = junit_files(workdir, config)
+    reports = config.junit or (_default_reports(check) if is_named_as_tests(name) else [])
+    reports_before = junit_files(workdir, config, reports)
     outcome = workdir.run(command)
     diagnosis = diagnose_file(outcome.log, workdir.project, command.cwd, outcome.exit_code)
-    fresh = [path for path, stamp in junit_files(workdir, config).items() if reports_before.get(path) != stamp]
+    reports_after = junit_files(workdir, config, reports)
+    fresh = [path for path, stamp in reports_after.items() if reports_before.get(path) != stamp]
     problem: Failure | None = None
     if fresh:
         try:
@@ -105,9 +109,16 @@ def _may_be_cut_short(outcome: Outcome) -> bool:
     return outcome.log is None or bool(re.search(_PROGRESS_CUT_SHORT, outcome.tail))
 
 
-def junit_files(workdir: Workdir, config: CheckpointConfig) -> dict[Path, tuple[int, int, int]]:
+def _default_reports(check: Check) -> list[str]:
+    known = any_ecosystem().default_reports
+    return [pattern for runner in known if runner in (check.run or "") for pattern in known[runner]]
+
+
+def junit_files(
+    workdir: Workdir, config: CheckpointConfig, patterns: Sequence[str] = ()
+) -> dict[Path, tuple[int, int, int]]:
     stamps = {}
-    for pattern in config.junit:
+    for pattern in patterns or config.junit:
         for folder in {workdir.folder(config.cwd), workdir.project}:
             for path in find_paths(pattern, folder, include_hidden=True):
                 if path.is_file():

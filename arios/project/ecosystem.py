@@ -206,6 +206,8 @@ class Ecosystem:
 
     runner_plugins: tuple[RunnerPlugin, ...] = ()
     task_caches: tuple[TaskCache, ...] = ()
+    default_reports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By the name of a runner that prints no totals, the JUnit files that it writes unasked."""
     stopped_early: str = NOTHING
     """What a test runner prints, or a test's error says, when later tests did not run."""
     unresolved_name: str = NOTHING

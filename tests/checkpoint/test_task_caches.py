@@ -70,6 +70,14 @@ def test_a_replay_that_cannot_be_prevented_is_unverified_and_pays_no_agent(proje
     assert project.arios("verify", "--json").json["verified"]
 
 
+def test_gradle_may_not_skip_every_test_although_it_prints_no_totals(project):
+    report = '<testsuite><testcase name="a"><skipped/></testcase></testsuite>'
+    folder = "app/build/test-results/test"
+    project.write("gradlew", f"#!/bin/sh\nmkdir -p {folder}\necho '{report}' > {folder}/TEST-A.xml\n", 0o755)
+    project.checkpoint(test_command="./gradlew test")
+    assert "ran no test (1 skipped)" in project.arios("verify").stdout
+
+
 @pytest.mark.long
 @needs_go
 def test_go_really_runs_its_tests_and_may_not_skip_them_all(project):

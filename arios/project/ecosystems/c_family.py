@@ -45,6 +45,7 @@ ECOSYSTEM = Ecosystem(
             only_tests=True,
         ),
     ),
+    default_reports={"gradle": tuple(f"{'*/' * depth}build/test-results/*/TEST-*.xml" for depth in range(3))},
     test_config=r"phpunit\.xml(?:\.dist)?",
     lint_config=r"\.clang-(?:tidy|format)",
     suppressions=(
