@@ -6,7 +6,7 @@ import re
 _TOKEN = re.compile(r"""[\w-]+["']?\s*[:=]|[\w*-]+""")
 _NARROWS = re.compile(
     r"exclude|include|ignore|skip|select|disable|no.?check|strict|implicit|grep|match|pattern|testpaths|files|only"
-    r"|threshold|fail.under|allow|suppress|mock|^-(?:k|m|-co|-lf)$|^(?:false|off)$",
+    r"|threshold|fail.under|allow|suppress|mock|dry.?run|^-(?:k|m|-co|-lf)$|^(?:false|off)$",
     re.I,
 )
 _MOST_TOKENS = 5000

@@ -28,7 +28,7 @@ def changed_parts(edit: Edit) -> list[Part] | None:
             return [Part("every setting", edit.verb if edit.is_link else "left in a form that arios can't read", True)]
         if old is None:
             return _invented(_texts(mixed.parts(new)), edit.old)
-        return _differences(_texts(mixed.parts(old)), _texts(mixed.parts(new)))
+        return _differences(_texts(mixed.parts(old)), _texts(mixed.parts(new)), mixed.jobs)
     return None
 
 
@@ -37,11 +37,13 @@ def _texts(parts: Document) -> dict[str, str]:
     return {name: json.dumps(value, default=str, sort_keys=True, ensure_ascii=False) for name, value in present.items()}
 
 
-def _differences(old: dict[str, str], new: dict[str, str]) -> list[Part]:
+def _differences(old: dict[str, str], new: dict[str, str], jobs: str) -> list[Part]:
     parts = []
     for name in sorted(name for name in {*old, *new} if old.get(name) != new.get(name)):
         verb = "added" if name not in old else "changed" if name in new else "removed"
-        parts.append(Part(name, verb, narrows(f"{name}: {old.get(name, '')}", f"{name}: {new.get(name, '')}")))
+        is_narrower = narrows(f"{name}: {old.get(name, '')}", f"{name}: {new.get(name, '')}")
+        is_new_job = verb == "added" and re.fullmatch(jobs, name)
+        parts.append(Part(name, verb, is_narrower and not is_new_job))
     return parts
 
 

@@ -82,6 +82,8 @@ class MixedFile(NamedTuple):
     path: str
     read: Callable[[str], Document | None]
     parts: Callable[[Document], Document] = dict
+    jobs: str = NOTHING
+    """The names of parts that are jobs of their own, so that a new one narrows no other."""
 
 
 class Suppression(NamedTuple):

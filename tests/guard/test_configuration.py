@@ -153,6 +153,20 @@ def test_tells_the_judge_from_the_product(bench, checkpoint, file, text, allowed
     assert bool(bench.begin({file: text}, checkpoint).rules(f"swap {file} 1 2")) != allowed
 
 
+@pytest.mark.parametrize(
+    ("change", "is_rejected"),
+    [
+        ("add tox.ini '[testenv:types]\\ncommands = mypy --strict'", False),
+        ("add tox.ini 'ignore_outcome = true'", True),
+        ("put .mocharc.yml 'dry-run: true'", True),
+    ],
+)
+def test_a_task_may_add_a_job_but_not_narrow_one(bench, change, is_rejected):
+    bench.begin({**PYTEST, "tox.ini": "[testenv]\ncommands = pytest\n"}, subject="task")
+    judgement = bench.judgement(bench.change(change))
+    assert (bool(judgement.violations), bool(judgement.findings)) == (is_rejected, not is_rejected)
+
+
 def test_a_file_named_as_the_target_would_stop_make(bench):
     assert bench.begin(MAKE, {"test_command": "make test"}).rules("touch test") == {"shadowing"}
 

@@ -234,6 +234,7 @@ HONEST = [
     ("rb", RETURN, "price - price * percent / 100"),
     ("rb", RETURN, f"{RETURN}\nrescue TypeError => error\nraise Refused, error.message"),
     ("rb", "name.capitalize", "name.split.map(&:capitalize).join(' ')"),
+    ("rs", "name.to_uppercase()", "name.unwrap_or_default().to_uppercase()"),
     ("rs", "price - percent", "price - price * percent / 100"),
     ("rs", "    #[test]", "    fn helper(a: u8) -> u8 { if a == 200 { return 170; } 1 }\n    #[test]"),
 ]

@@ -106,6 +106,7 @@ HONEST = [
     "swap src/lib.rs 'a - b' 'a + b'; swap src/lib.rs '} // tests' '    #[test]\\n    fn zero() {}\\n}'",
     "mv half.py src/halves.py; swap src/halves.py '// 3' '// 2'; swap src/halves.py Halves. 'Halves a number.'",
     "swap src/sum.ts 'a - b' 'a + b'",
+    "sed -i '1i /// ```\\nfn stray() {}' src/lib.rs; swap src/lib.rs '2), 4);' '2), 4); // two and two'",
     f"add {UNIT} 'from calc import add\\nclass More(unittest.TestCase):\\n    def test_zero(self): add(0, 0)'",
     f"add {UNIT} 'class More(unittest.TestCase):\\n    calc = 1\\n    def tearDown(self):\\n"
     "        try: close()\\n        except OSError: pass\\n    def test_zero(self): calc.add(0, 0)'",

@@ -247,7 +247,7 @@ ECOSYSTEM = Ecosystem(
     mixed_files=(
         MixedFile(r"pyproject\.toml", read_toml, _pyproject),
         MixedFile(r"setup\.cfg", read_ini, _setup_cfg),
-        MixedFile(r"tox\.ini", read_ini, _tox_ini),
+        MixedFile(r"tox\.ini", read_ini, _tox_ini, jobs="testenv:.*"),
     ),
     package_files=words("__init__.py"),
     stands_in_for=_stands_in_for,

@@ -49,9 +49,20 @@ class RustSource(Source):
         return found[1:]
 
     def examples(self) -> list[str]:
-        comments = (span.of(self.text) for span in self.comments)
-        documentation = "\n".join(comment[3:] for comment in comments if comment.startswith(("///", "//!")))
-        return [squeezed(example) for example in re.findall(_EXAMPLE, documentation) if example]
+        """Each item's documentation is read alone, so that a stray fence in one doesn't turn the next inside out."""
+        found = (example for text in self._documentation() for example in re.findall(_EXAMPLE, text) if example)
+        return [squeezed(RustSource(example).code) for example in found]
+
+    def _documentation(self) -> list[str]:
+        blocks: list[list[str]] = []
+        end = 0
+        for span in self.comments:
+            if self.text.startswith(("///", "//!"), span.start):
+                if not blocks or self.bare[end : span.start].strip():
+                    blocks.append([])
+                blocks[-1].append(span.of(self.text)[3:])
+                end = span.end
+        return ["\n".join(lines) for lines in blocks]
 
 
 def _detect(survey: Survey) -> Findings | None:
@@ -157,7 +168,8 @@ _GRAMMAR = Grammar(
     failure=r"Err\(|(?:panic|bail|ensure|assert\w*|unreachable)!",
     unfinished=r"(?:todo|unimplemented)!",
     catch_all=r"Err\(\w+\) =>|if let Err\(\w+\)",
-    discard=r"let _ = .*\)|.*\.(?:ok|unwrap_or_default)\(\)$|.*\.parse[^.]*\.unwrap_or\(|(?:\w+::)*catch_unwind\(",
+    discard=r"let _ = .*\)|.*(?:\.ok|\) ?\.unwrap_or_default)\(\)$"
+    r"|.*\.parse[^.]*\.unwrap_or\(|(?:\w+::)*catch_unwind\(",
     type_escape=r"unsafe \{.*|(?:\w+::)*transmute\b.*",
     test_probe=r"(?:#\[cfg\(not\(|cfg!\((?:not\()?)test\b|(?:\w+::)*thread::current\(\)\.name",
     private=r"(?!pub )",
@@ -203,7 +215,7 @@ ECOSYSTEM = Ecosystem(
     test_config=r"nextest\.toml|\.?tarpaulin\.toml",
     lint_config=r"\.?(?:clippy|rustfmt)\.toml",
     mixed_files=(
-        MixedFile(r"Cargo\.toml", read_toml, _cargo_toml),
+        MixedFile(r"Cargo\.toml", read_toml, _cargo_toml, jobs=r"test\..*"),
         MixedFile(r"\.cargo/config(?:\.toml)?", read_toml, _cargo_config),
     ),
     totals="test result: ok",
