@@ -64,6 +64,11 @@ class Repository:
         ignored = [f":(top,literal,exclude){but_for}"] if but_for else []
         return bool(self._git.run("status", "--porcelain", "--", ":/", *ignored))
 
+    def is_edited(self, path: str) -> bool:
+        """Whether a file that HEAD has, or one in that folder, differs in the checkout."""
+        status = self._git.run("status", "--porcelain", "--untracked-files=no", "--", f":(top,literal){path}")
+        return any(not line.startswith("A") for line in status.splitlines())
+
     def move(self, branch: str, new: str, old: str | None) -> bool:
         """Move the branch if it is still at `old`, or with None create it. False if someone else was quicker."""
         arguments = ("update-ref", "-m", "arios work", f"refs/heads/{branch}", new, old or "")

@@ -53,14 +53,13 @@ def prepare_night(location: Location, backlog: Backlog, given: WorkSettings, opt
         if not head:
             raise InvalidInput("`arios work` starts from HEAD, and this repository has no commit. Commit your files.")
         _check_branch(repository, settings.work.branch)
-        is_dirty = repository.has_uncommitted_edits(but_for=repository.path_of(backlog.path) if backlog.path else None)
-    left_out = ["Uncommitted edits are left out: the tasks start from what is committed."] if is_dirty else []
+        warnings = _about_uncommitted_edits(repository, backlog)
     checkpoints = definition.checkpoints
     if not checkpoints:
-        config, warnings = detected_checkpoint(location)
+        config, of_detection = detected_checkpoint(location)
         checkpoints = {name: config}
-        left_out += warnings
-    plan = {"name": backlog.path or "tasks", "warnings": [*left_out, *backlog.warnings]}
+        warnings += of_detection
+    plan = {"name": backlog.path or "tasks", "warnings": [*warnings, *backlog.warnings]}
     update = {
         "command": "work",
         "plan": definition.plan.model_copy(update=plan),
@@ -122,6 +121,19 @@ def _check_ready(definition: RunDefinition, location: Location) -> None:
     check_ready_to_run(definition, location)
     if not definition.settings.work.temporal:  # Workers check their own agents.
         require_step_agents(definition, location, done=set())
+
+
+def _about_uncommitted_edits(repository: Repository, backlog: Backlog) -> list[str]:
+    path = repository.path_of(backlog.path) if backlog.path else None
+    warnings = []
+    if repository.has_uncommitted_edits(but_for=path):
+        warnings.append("Uncommitted edits are left out: the tasks start from what is committed.")
+    if path and repository.is_edited(path):
+        warnings.append(
+            f"{backlog.path} has uncommitted edits. Its new tasks are done too, but the branch can't mark them, "
+            "and git won't merge the branch until you commit or stash those edits."
+        )
+    return warnings
 
 
 def _check_branch(repository: Repository, name: str | None) -> None:

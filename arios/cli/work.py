@@ -14,6 +14,8 @@ from arios.cli.worker import temporal_options
 if TYPE_CHECKING:
     from arios.schema.backlog import Backlog, Task
 
+_MEANINGLESS = ("base", "commit", "keep_changes", "no_input", "defer_approvals")
+
 
 @click.command(
     epilog=examples(
@@ -64,6 +66,12 @@ def work(backlog: str | None, tasks: tuple[str, ...], dry_run: bool, as_json: bo
         _list_tasks(loaded, as_json)
     else:
         watch(partial(start_night, location, prepare_night(location, loaded, given, options), choose_crew), as_json)
+
+
+# `work` takes the flags of any run, but its help leaves out those that mean nothing to a backlog.
+for _option in work.params:
+    if isinstance(_option, click.Option) and _option.name in _MEANINGLESS:
+        _option.hidden = True
 
 
 def _list_tasks(backlog: Backlog, as_json: bool) -> None:

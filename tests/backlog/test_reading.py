@@ -189,6 +189,13 @@ def test_ralph_stories_go_by_priority_unless_they_name_dependencies(load):
     ]
 
 
+def test_whole_numbers_may_be_written_with_a_point(load):
+    stories = [{"id": 1.0, "title": "A", "priority": 2.0}, {"id": 2.0, "title": "B", "priority": 1.0}]
+    assert columns(load("prd.json", {"userStories": stories}), "id", "wave") == [("1", 2), ("2", 1)]
+    stories[0]["dependsOn"] = [2.0]
+    assert columns(load("prd.json", {"userStories": stories}), "id", "needs") == [("1", ["2"]), ("2", [])]
+
+
 @pytest.mark.parametrize("holder", [lambda items: items, lambda items: {"phases": [{"tasks": items}]}])
 def test_other_shapes_of_prd_load_and_are_marked_in_their_own_way(load, holder):
     items = [{"description": "A", "steps": ["x"], "complete": False}, {"description": "B"}]

@@ -39,6 +39,15 @@ def test_each_task_lands_as_one_commit_and_the_checkout_never_changes(project):
     assert "<script>alert" not in project.arios("report", "--format", "html").stdout
 
 
+def test_uncommitted_edits_of_the_backlog_are_warned_of_since_they_keep_git_from_merging(project):
+    make_shop(project, "Add search", checks=[{"run": "true"}])
+    project.write("TODO.md", project.read("TODO.md").replace("[ ]", "[x]") + "- [ ] Add paging\n")
+    report = work(project)
+    assert statuses(report) == ["skipped", "done"]
+    (warning,) = report["warnings"]
+    assert warning.startswith("TODO.md has uncommitted edits.")
+
+
 def test_failed_tasks_are_set_aside_and_the_report_leads_with_them(project):
     make_shop(project, "Break it", "Cheat", "Do nothing", "Change the sum", "Add search", "Verify the totals")
     script(project, 1, BREAK_TOTAL)

@@ -30,9 +30,7 @@ class Item:
 
     def text(self, *names: str) -> str:
         values = (self.fields.get(self.key(name) or "") for name in names)
-        return next(
-            (str(value).strip() for value in values if isinstance(value, str | int | float) and value != ""), ""
-        )
+        return next((_spelt(value) for value in values if isinstance(value, str | int | float) and value != ""), "")
 
     def items(self, key: str) -> list["Item"]:
         return items_in((*self.path, key), self.fields.get(key))
@@ -53,8 +51,8 @@ class Item:
     @property
     def needs(self) -> list[str]:
         value = self.fields.get(self.key(*_NEEDS) or "")
-        names = value if isinstance(value, list) else str(value or "").split(",")
-        return [str(name).strip() for name in names if str(name).strip()]
+        names = value if isinstance(value, list) else _spelt(value or "").split(",")
+        return list(filter(None, map(_spelt, names)))
 
     @property
     def rank(self) -> int | None:
@@ -98,6 +96,11 @@ def _as_text(value: object) -> str:
     if isinstance(value, list):
         return "".join(f"\n-{_as_text(member)}" for member in value)
     return f" {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+
+
+def _spelt(value: object) -> str:
+    """Some programs write the number 2 as 2.0, which must name the same task or priority."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _plain(key: str) -> str:
