@@ -35,7 +35,8 @@ def show_whole_report(report: Report, folder: Path, stream: TextIO, with_patches
     if with_patches and step and step.command == f"arios report {report.run_id}":  # which is what is being read
         report = report.model_copy(update={"next_step": step.model_copy(update={"command": None})})
     files = ReportFiles(folder if with_patches else None)
-    show_lines(whole_report(view_from_here(report, stream), files, f"Logs and patches: {_from_here(folder)}"), stream)
+    where = f"Logs and patches: {_from_here(folder)}"
+    show_lines(whole_report(view_from_here(report, stream), files, where, _width_of(stream)), stream)
 
 
 def show_lines(lines: Sequence[Line], stream: TextIO) -> None:
@@ -59,6 +60,14 @@ def view_from_here(report: Report, stream: TextIO) -> View:
         words += ["-C", str(directory)]  # git takes the same flag
     step = step.model_copy(update={"command": f"{shlex.join(words)} {arguments}"})
     return View(report.model_copy(update={"next_step": step}))
+
+
+def _width_of(stream: TextIO) -> int | None:
+    if not is_terminal(stream):
+        return None
+    from arios.reports.screen import console_on
+
+    return console_on(stream).width
 
 
 def _how_arios_was_started() -> list[str]:

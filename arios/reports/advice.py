@@ -158,7 +158,7 @@ class _Advice:
             case "signal" | "internal":
                 return _step("Go on from where it stopped, without running finished work again", self._resume)
             case "budget":
-                return _step("Go on with a new budget, whose size --max-time and --max-cost set", self._resume)
+                return _step("Go on with a fresh budget, which --max-time or --max-cost can change", self._resume)
         return None
 
     def _approval(self) -> NextStep:

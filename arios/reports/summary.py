@@ -109,7 +109,8 @@ class _Writer(NamedTuple):
         if tree := view.tree:
             yield Line(f"Tree: {tree.summary}")
             if tree.files:
-                label = "In the patch" if tree.state in ("unchanged", "restored") else "Changed"
+                kept = "On the branch" if view.report.branch else "In the patch"
+                label = kept if tree.state in ("unchanged", "restored") else "Changed"
                 yield Line(f"  {label}: {named(tree.files, 2 * self.room.items + 4)}")
         yield from (Line(text, "faint") for text in self._figures_and(where) if text)
         if step := view.next_step:

@@ -15,14 +15,15 @@ _TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "interrupted": "no
 _DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
 
 
-def whole_report(view: View, files: ReportFiles, where: str) -> list[Line]:
+def whole_report(view: View, files: ReportFiles, where: str, width: int | None) -> list[Line]:
+    """`width` is that of the terminal, if there is one."""
     report = view.report
     heading = f"arios {report.command} {report.name}, started {report.started_at}"
     lines = [Line(f"Run {report.run_id}: {heading}" if report.run_id else heading, "heading")]
     lines += [Line(f"Task: {view.task}")] if report.task else []
     lines += [*_parts(report), Line("")]
     safe = [line._replace(text=safe_line(line.text)) for line in lines]
-    return [*safe, *summary(view, WHOLE, where, patches=list(_patches(report, files)))]
+    return [*safe, *summary(view, WHOLE, where, width, list(_patches(report, files)))]
 
 
 def _parts(report: Report) -> Iterator[Line]:
@@ -50,4 +51,5 @@ def _patches(report: Report, files: ReportFiles) -> Iterator[Line]:
     for name, title in patches.items():
         if text := files.head(name, _LONGEST_PATCH):
             yield from (Line(""), Line(f"{title} ({name}):", "heading"))
-            yield from (Line(line, _DIFF_TONES.get(line[:1], "code")) for line in safe_lines(text))
+            lines = (line for line in safe_lines(text) if not line.startswith("index "))  # git's ids say nothing
+            yield from (Line(line, _DIFF_TONES.get(line[:1], "code")) for line in lines)

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 import socket
+import sys
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Any
@@ -65,7 +67,9 @@ def _with_project_settings(given: WorkSettings, location: Location) -> WorkSetti
 
 def _require_usable(settings: WorkSettings, location: Location) -> None:
     if not find_spec("temporalio"):
-        raise InvalidInput("--temporal needs Temporal's SDK. Install it with `pip install 'arios[temporal]'`.")
+        # Plain `pip` may belong to another environment, as it does after `pipx install`.
+        install = shlex.join([sys.executable, "-m", "pip", "install", "arios[temporal]"])
+        raise InvalidInput(f"--temporal needs Temporal's SDK. Install it with `{install}`.")
     address = _ADDRESS.fullmatch(settings.temporal or "")
     if not address or not 0 < int(address[1]) < 65536:
         raise InvalidInput(f"--temporal: {settings.temporal!r:.200} is not HOST:PORT. Write it like localhost:7233.")

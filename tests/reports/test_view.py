@@ -9,12 +9,14 @@ import pexpect
 import pytest
 from rich.console import Console
 
+from arios.reports.files import ReportFiles
 from arios.reports.formats import render
 from arios.reports.github import annotations
 from arios.reports.screen import fitted_summary
 from arios.reports.summary import summary_lines
 from arios.reports.terminal import Line
 from arios.reports.view import View
+from arios.reports.whole import whole_report
 from arios.reports.wrapping import wrapped
 from arios.schema.report import NextStep, TaskResult, TreeState
 from arios.schema.results import CheckpointResult, CheckResult, Culprit, CulpritHunk, RecoveryResult, ReviewFinding
@@ -89,6 +91,12 @@ def test_lines_break_between_words_and_never_inside_a_command():
     lines = [Line("  - run `arios apply 3fa2` for src/a/very/long/path/name.py now"), command]
     rows = ["  - run", "    `arios apply 3fa2`", "    for", "    src/a/very/long/path/name.py", "    now", command.text]
     assert [line.text for line in wrapped(lines, 24)] == rows
+
+
+def test_a_long_verdict_still_ends_the_whole_report_on_a_terminal():
+    view = View(samples.report("recovered", review=[FINDING]))
+    lines = whole_report(view, ReportFiles(None), "Logs", width=60)
+    assert list(wrapped(lines, 60))[-1].text == "needs review (recovered)"
 
 
 def test_an_error_outside_any_run_breaks_between_words_on_a_terminal(project):
