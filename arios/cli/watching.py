@@ -36,7 +36,8 @@ def watch(run: Callable[[Frontend], Delivered], as_json: bool) -> None:
             frontend = Frontend(PlainProgress(stream).on_event, ask=_asker(nullcontext))
         delivered = run(frontend._replace(on_supervisor=supervisors.append))
 
-    report, folder = delivered.report, delivered.folder
+    report = delivered.report
+    folder = delivered.folder
     with suppress(OSError):
         for supervisor in supervisors:
             mask_in_github(handed_to_later_steps(supervisor.redactor.masks), stream)

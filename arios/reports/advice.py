@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from arios.journal.state import RunState
 from arios.reports.problems import remedies
 from arios.reports.tree_state import named
-from arios.reports.verdict import count, found_fix
+from arios.reports.verdict import found_fix, landed_tasks
 from arios.schema.config import BUILTIN
 from arios.schema.events import RunFinished
 from arios.schema.plan import DEFAULT_CHECKPOINT
 from arios.schema.report import NextStep, Report
 from arios.schema.results import RecoveryAttempt
 
+# The rules that --allow-test-edits lifts.
 _RULES_ON_TESTS = {"test_edited", "inline_test", "fixture_edited", "test_config", "lint_config", "check_script"}
 _RULES_ON_TESTS |= {"test_vanished", "test_skipped", "totals_missing"}
 _LOOK_AT_FINDINGS = "Look at each place that needs review, and keep the change only if you agree with it"
@@ -200,10 +201,10 @@ class _Advice:
         return list(filter(None, ways))
 
     def _merge_tasks(self) -> NextStep | None:
-        landed = sum(task.status in ("done", "review") for task in self.report.tasks)
+        landed = landed_tasks(self.report.tasks)
         if not landed or not self.report.branch:
             return None
-        text = self._if_you_agree(f"take the {count(landed, 'task')} that landed")
+        text = self._if_you_agree(f"take {landed}")
         return _step(text, f"git merge {shlex.quote(self.report.branch)}")
 
     def _on_checkpoint(self, command: str) -> str | None:
@@ -252,11 +253,10 @@ class _Advice:
         patches = dict.fromkeys([*(attempt.patch_path for attempt in undone), *self.report.discarded_patches])
         if patches and not self.report.work_copy:
             folder = self._definition.options.report_dir or ".arios/report"
-            names = named({name for attempt in undone for name in attempt.changed_files}, most=10)
-            yield (
-                f"If you saved {f'one of {names}' if ',' in names else names or 'a file'} during the run "
-                f"and miss your edit, look in {', '.join(f'{folder}/{patch}' for patch in patches)}."
-            )
+            files = {name for attempt in undone for name in attempt.changed_files}
+            saved = f"one of {named(files, most=10)}" if len(files) > 1 else named(files) or "a file"
+            places = ", ".join(f"{folder}/{patch}" for patch in patches)
+            yield f"If you saved {saved} during the run and miss your edit, look in {places}."
 
     def _attempt_flags(self, attempt: RecoveryAttempt) -> str:
         """Attempts are numbered for each checkpoint, so with several the number alone is not enough."""

@@ -35,7 +35,8 @@ def describe_failure(failure: Failure) -> str:
 def _verdict(attempts: list[RecoveryAttempt]) -> str:
     if not attempts:
         return "No repair was attempted."
-    last, used = attempts[-1], sum(map(uses_attempt, attempts))
+    last = attempts[-1]
+    used = sum(map(uses_attempt, attempts))
     if last.result == "fixed":
         without_agent = "taking the culprit back" if last.agent == REVERT else "replaying a remembered fix"
         fixed = f"Fixed by attempt {last.attempt}." if last.attempt else f"Fixed by {without_agent}."

@@ -52,7 +52,8 @@ def render_junit(report: Report) -> str:
     everything = [case for cases in suites.values() for case in cases]
     lines = ['<?xml version="1.0" encoding="UTF-8"?>', f'<testsuites name="arios" {_totals(everything)}>']
     for name, cases in suites.items():
-        suite, skipped = _attribute(name), sum(bool(case.skipped) for case in cases)
+        suite = _attribute(name)
+        skipped = sum(bool(case.skipped) for case in cases)
         lines.append(f'  <testsuite name="{suite}" {_totals(cases)} skipped="{skipped}">')
         if name == "arios":
             lines.append(_properties(report))
@@ -108,7 +109,8 @@ def _check_cases(result: CheckpointResult, green: bool) -> Iterator[_Case]:
 
 
 def _totals(cases: Sequence[_Case]) -> str:
-    failed, seconds = sum(bool(case.failures) for case in cases), sum(case.seconds for case in cases)
+    failed = sum(bool(case.failures) for case in cases)
+    seconds = sum(case.seconds for case in cases)
     return f'tests="{len(cases)}" failures="{failed}" errors="0" time="{seconds:.3f}"'
 
 

@@ -133,7 +133,8 @@ class LiveProgress:
         self._tasks = self._tasks | changed  # A new table, since the other thread may be reading the old one.
 
     def _begin(self, activity: str, unit_id: str) -> None:
-        self._activity, self._tail = activity, ""
+        self._activity = activity
+        self._tail = ""
         self._phase = self._phase_of.get(unit_id, self._phase)
 
     def _paint(self) -> None:

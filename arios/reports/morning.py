@@ -43,7 +43,7 @@ def morning_sections(view: View, detail: Detail) -> list[Section]:
         pending = [f"{_name(task)}: {task.activity or 'not done yet'}" for task in tasks("pending")]
         landed = [f"{(task.commit or '')[:8]} {_name(task)}" for task in tasks("done", "review")]
     sections = [
-        Section("Stopped", view.errors),
+        Section("Stopped", view.report.errors if view.state in ("killed", "stopped") else view.errors),
         Section("Failed", failed),
         Section("Blocked", blocked),
         Section("Needs review", to_review),

@@ -103,10 +103,9 @@ class Timeline:
 
     def bars(self, row: Row) -> Iterator[Bar]:
         for span in row.spans:
-            left, right = self._axis.percent(span.start), self._axis.percent(span.end)
-            yield Bar(
-                round(min(left, 100 - _NARROWEST_BAR), 2), round(max(right - left, _NARROWEST_BAR), 2), span.state
-            )
+            left = self._axis.percent(span.start)
+            width = max(self._axis.percent(span.end) - left, _NARROWEST_BAR)
+            yield Bar(round(min(left, 100 - _NARROWEST_BAR), 2), round(width, 2), span.state)
 
     def _lanes(self) -> list[Lane]:
         report = self._report
@@ -131,9 +130,8 @@ class Timeline:
     def _step_rows(self, steps: Sequence[tuple[int, StepResult]], loops: dict[str, list[Row]]) -> Iterator[Row]:
         def fold_key(entry: tuple[int, StepResult]) -> tuple[str, int] | None:
             number, step = entry
-            uneventful = (
-                step.status in ("passed", "pending", "skipped") and len(step.tries) < 2 and step.id not in loops
-            )
+            was_repeated = len(step.tries) > 1 or step.id in loops
+            uneventful = step.status in ("passed", "pending", "skipped") and not was_repeated
             crowded = len(self._report.steps) > _MOST_UNFOLDED and f"step-{number}" not in self._kept_rows
             size = _MOST_FOLDED if step.tries else 10 * _MOST_FOLDED
             return (step.status, number // size) if uneventful and crowded else None
@@ -159,11 +157,13 @@ class Timeline:
         return Row("step", f"step-{number}", step.id, step_state, step, spans, ", ".join(filter(None, notes)))
 
     def _folded_row(self, entries: Sequence[tuple[int, StepResult]]) -> Row:
-        (start, first), (end, last) = entries[0], entries[-1]
+        start, first = entries[0]
+        end, last = entries[-1]
         spans: list[Span] = []
         if first.tries and last.tries:
             spans = self._span(first.tries[0].started_at, last.tries[-1].finished_at, first.status)
-        label, note = f"{first.id} … {last.id}", count(len(entries), "step")
+        label = f"{first.id} … {last.id}"
+        note = count(len(entries), "step")
         return Row("steps", _group_key(entries), label, first.status, range(start, end + 1), spans, note)
 
     def _checkpoint_rows(self, number: int, result: CheckpointResult) -> Iterator[Row]:
@@ -239,7 +239,10 @@ class _Axis:
         ordered = sorted([*spans, *([Span(end, end, "")] if end else [])])
         longest = max(_SHORTEST_PAUSE_SECONDS, sum(span.end - span.start for span in ordered))
         reached = ordered[0].start if ordered else 0.0
-        self._starts, self._offsets = [reached], [reached]
+        self._starts = [reached]
+        """When each stretch between two pauses began."""
+        self._offsets = [reached]
+        """For each stretch, what to take from a moment to get its place on the axis."""
         self.paused = 0.0
         for span in ordered:
             if span.start - reached > longest:

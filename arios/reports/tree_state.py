@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from arios.journal.state import RunState
-from arios.reports.verdict import count
+from arios.reports.verdict import landed_tasks
 from arios.schema.report import Report, TreeState
 
 _AS_IT_WAS = "Your files are as they were."
@@ -48,8 +48,8 @@ def _edited_by_steps(state: RunState) -> set[str]:
 
 
 def _after_tasks(report: Report) -> TreeState:
-    landed = [task for task in report.tasks if task.status in ("done", "review")]
-    where = f" The branch {report.branch} has the {count(len(landed), 'task')} that landed." if landed else ""
+    landed = landed_tasks(report.tasks)
+    where = f" The branch {report.branch} has {landed}." if landed else ""
     return TreeState(state="unchanged", summary=_AS_IT_WAS + where)
 
 

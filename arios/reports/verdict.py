@@ -176,6 +176,14 @@ def task_tally(tasks: Sequence[TaskResult]) -> str:
     return ", ".join(parts)
 
 
+def landed_tasks(tasks: Sequence[TaskResult]) -> str:
+    """Such as "the 4 tasks that landed". It is empty if none did."""
+    landed = sum(task.status in ("done", "review") for task in tasks)
+    if not landed:
+        return ""
+    return "the task that landed" if landed == 1 else f"the {landed:,} tasks that landed"
+
+
 def task_state(task: TaskResult) -> str:
     return task.activity or (NEEDS_REVIEW if task.status == "review" else task.status)
 
@@ -256,7 +264,8 @@ def epoch(timestamp: str | None) -> float | None:
 
 
 def seconds_between(started_at: str | None, finished_at: str | None) -> float | None:
-    start, end = epoch(started_at), epoch(finished_at)
+    start = epoch(started_at)
+    end = epoch(finished_at)
     return None if start is None or end is None else max(end - start, 0.0)
 
 

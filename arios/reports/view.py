@@ -49,6 +49,8 @@ Tone = Literal["good", "notable", "bad"]
 
 _LONGEST_CAUSE = 200
 _REJECTED_EDITS = "Rejected edits"
+_NO_BACKLOG = "tasks"
+"""The name of a run whose tasks were given with --task."""
 _NEED_A_PERSON = ("needs review", "fix found", "waiting", "blocked", "killed", "error")
 _RESTATES_A_FAILURE = (
     r"(?:Step .+? failed: |Checkpoint .+? (?:failed\.$|is still red|is red\. |failed and then passed))"
@@ -133,8 +135,9 @@ class View:
     def task(self) -> str:
         """What the run was asked to do, in one line: its task, or else its plan, backlog or checkpoint."""
         report = self.report
-        is_named_by_its_task = len(report.tasks) == 1 and not report.task
-        return one_line(report.tasks[0].title if is_named_by_its_task else report.task or report.name, _LONGEST_CAUSE)
+        if len(report.tasks) == 1 or (report.tasks and report.name == _NO_BACKLOG):
+            return _first_of([task.title for task in report.tasks])
+        return one_line(report.task or report.name, _LONGEST_CAUSE)
 
     @property
     def needs_person(self) -> bool:
@@ -257,6 +260,8 @@ class View:
 
     def _cause_of_stop(self) -> str:
         how = "Killed" if self.state == "killed" else "".join(self.report.errors[:1]).rstrip(".") or "Stopped"
+        if self.report.tasks:
+            return f"{how}. {self.meaning}"
         if step := next((step for step in self.report.steps if step.status == "interrupted"), None):
             return f"{how} during step {step.id}."
         is_repairing = any(result.recovery and not result.passed for result in self.report.checkpoints)

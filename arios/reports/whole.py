@@ -27,8 +27,9 @@ def whole_report(view: View, files: ReportFiles, where: str, width: int | None) 
 
 
 def _parts(report: Report) -> Iterator[Line]:
-    rows = [("job", job.name, job.status) for job in report.jobs] if words.is_merged(report) else []
-    parts: list[tuple[str, str, str]] = [*rows, *(("step", step.id, step.status) for step in report.steps)]
+    jobs = report.jobs if words.is_merged(report) else []
+    parts: list[tuple[str, str, str]] = [("job", job.name, job.status) for job in jobs]
+    parts += [("step", step.id, step.status) for step in report.steps]
     for result in report.checkpoints:
         parts += [("check", f"{words.checkpoint_title(result)}/{one.name}", one.status) for one in result.checks]
     width = min(max((len(name) for _, name, _ in parts), default=0), _LONGEST_NAME)

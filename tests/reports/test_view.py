@@ -131,6 +131,14 @@ def test_the_morning_report_fits_a_screen_with_each_task_that_needs_a_person_and
     assert view.cause.endswith("[1] src/a.js:7: expected 3 (and 3 more)")
 
 
+def test_a_killed_night_says_so_and_is_named_by_its_tasks():
+    tasks = [TaskResult(id="1", title="Add search", status="done"), TaskResult(id="2", title="B", status="pending")]
+    report = samples.report("interrupted", "signal", 137, name="tasks", tasks=tasks, errors=["The run was killed."])
+    assert summary_lines(report)[:2] == ["Stopped:", "  - The run was killed."]
+    assert View(report).cause == "Killed. 1 of 2 tasks landed, 1 pending."
+    assert View(report).task == "Add search (and 1 more)"
+
+
 @pytest.mark.long
 def test_a_red_recover_without_an_agent_tells_each_thing_once(broken):
     output = broken.arios("recover").stdout
