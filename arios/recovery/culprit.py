@@ -89,10 +89,11 @@ def _find(
     if packages := Dependencies(history).not_installed(failures):
         return Finding(note=reasons.not_installed(packages))
     limit = definition.good or definition.base
+    limit_name = limit.name if limit else None
     commits = history.commits(history.head, limit.commit if limit else None) if history.head else []
     points = [*uncommitted_points(context.state, history), *commits]
     if len(points) < 2:
-        return _without_history(history, points[0], limit.name if limit else None)
+        return _without_history(history, points[0], limit_name, is_asked=definition.command == "bisect")
     journal = context.recorder.journal
     last_passed = journal.green_commit(checkpoint.name) if journal else None
     hints = {history.head, last_passed, commits[-1].id if limit and commits else None}
@@ -105,7 +106,7 @@ def _find(
         search = Search(Lab(copy, context.files, checkpoint, config), history, red, tell, deadline)
         try:
             supervisor.deadline = of_run if math.isinf(seconds) else deadline
-            search.run(points, set(filter(None, hints)))
+            search.run(points, set(filter(None, hints)), limit_name)
         except OutOfTime:
             search.note_time_is_up(_limit(seconds))
         finally:
@@ -113,12 +114,12 @@ def _find(
     return search.finding
 
 
-def _without_history(history: History, only: Point, good: str | None) -> Finding:
+def _without_history(history: History, only: Point, good: str | None, is_asked: bool) -> Finding:
     if history.is_cut_off(only):
         return Finding(note=reasons.SHALLOW)
     if good:
         return Finding(note=f"Nothing has changed since {good}, so it fails there too.")
-    return Finding(note="There is no earlier commit to compare with." if history.head else None)
+    return Finding(note="There is no earlier commit to compare with." if history.head or is_asked else None)
 
 
 def _tell(context: RunContext, text: str) -> None:

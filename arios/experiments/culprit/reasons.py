@@ -44,6 +44,10 @@ def never_passed(oldest: Point, older: Outcome | None) -> str:
     return f"It fails in each tree that was tried, back to {oldest.name}, so it may never have passed."
 
 
+def fails_at_limit(oldest: Point, limit: str) -> str:
+    return f"It already fails in {oldest.name}, and the search goes no further back than {limit}."
+
+
 def needs_setup(manifests: Collection[str]) -> str:
     return (
         f"No older tree passes with today's dependencies, and those in {listed(manifests, 3)} have changed. "

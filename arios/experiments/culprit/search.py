@@ -40,17 +40,24 @@ class Search:
         self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell, deadline)
         self._bisection = Bisection(history, self._trials)
 
-    def run(self, points: Sequence[Point], hints: Collection[str]) -> None:
-        """`points` go back in time from the tree as it is. `hints` are the ids of those that may well pass."""
+    def run(self, points: Sequence[Point], hints: Collection[str], limit: str | None) -> None:
+        """`points` go back in time from the tree as it is, to the revision `limit` if the user gave one.
+
+        `hints` are the ids of those that may well pass.
+        """
         if not self._trials.control(points[0]):
             self.finding = Finding(note=reasons.NOT_REPRODUCED + left_out_hint(self._lab.copy))
             return
-        boundary: Boundary | None = self._locate(points, hints)
+        boundary = self._locate(points, hints)
+        if limit and not boundary.good and boundary.bad == points[-1] and not self._dependencies.of(boundary.bad):
+            self.finding = Finding(note=reasons.fails_at_limit(boundary.bad, limit))
+            return
         for _ in range(_MOST_ROUNDS):
-            if boundary:
-                boundary = self._examine(boundary, points)
-        if boundary:
-            self.finding = Finding(note=reasons.COMES_AND_GOES)
+            other = self._examine(boundary, points)
+            if not other:
+                return
+            boundary = other
+        self.finding = Finding(note=reasons.COMES_AND_GOES)
 
     def note_time_is_up(self, limit: str) -> None:
         boundary = self._bisection.latest

@@ -177,7 +177,13 @@ def test_good_revision_ends_the_search(project):
     culprit = commit(project, "Break", {"value": "bad\n"})
     commit(project, "Note")
     assert search(project, good="HEAD~2").culprit.commit == culprit
-    assert search(project, good="HEAD~1").culprit is None
+    result = search(project, good="HEAD~1")
+    assert (result.culprit, "no further back than HEAD~1" in result.culprit_note) == (None, True)
+
+
+def test_repository_without_commits_has_no_cause_and_says_why(project):
+    project.checkpoint(test_command="false")
+    assert search(project).culprit_note == "There is no earlier commit to compare with."
 
 
 INSTALL = "mkdir -p node_modules/pad && grep -o '[0-9][.0-9]*' package.json > node_modules/pad/version"
