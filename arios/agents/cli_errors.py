@@ -8,7 +8,17 @@ from typing import Literal
 from arios.agents.reset_times import seconds_until_reset
 
 Kind = Literal[
-    "login", "credit", "plan", "model", "version", "sandbox", "settings", "unreachable", "rate_limit", "failed"
+    "login",
+    "credit",
+    "plan",
+    "model",
+    "version",
+    "install",
+    "sandbox",
+    "settings",
+    "unreachable",
+    "rate_limit",
+    "failed",
 ]
 
 _STATUS = re.compile(r"""(?:\b(?:status|code|error)(?: ?code)?["':= ]{1,6}|\bHTTP |^)([45]\d\d)\b""", re.I)
@@ -67,6 +77,10 @@ _KIND_BY_COMPLAINT: dict[Kind, re.Pattern[str]] = {
         r"|invalid (?:values?|choice)\b|argument .{1,40} is invalid|needs an update",
         re.I,
     ),
+    "install": re.compile(
+        r"^(?:ModuleNotFoundError|ImportError|SyntaxError): |^Error(?: \[\w+\])?: Cannot find (?:module|package)"
+        r"|error while loading shared libraries|version `GLIBC\S+ not found|Missing optional dependency"
+    ),
     "sandbox": re.compile(r"^bwrap: |sandbox required but|sandbox (?:command|image)|command for sandbox", re.I),
     "settings": re.compile(
         r"error (?:loading|parsing) .{0,30}config|couldn't parse config|YOLO mode is disabled"
@@ -107,7 +121,7 @@ def classify(message: str, status: object = None) -> CliError:
 
 
 def refusal_to_start(stderr: str) -> CliError | None:
-    """Finds the complaint about its flags, sandbox or settings, of a CLI that failed and printed nothing else."""
+    """Finds the complaint about its flags, install, sandbox or settings, of a CLI that failed and printed nothing else."""
     for line in stderr.splitlines():
         if kind := _kind_of(line[:1000], _KIND_BY_COMPLAINT):
             return CliError(kind, line.strip()[:500])

@@ -64,6 +64,8 @@ def _cli_health(job: Job, cli: Cli, ask_cli: bool) -> Health:
     if ask_cli:
         version = _ask(job, ["--version"])
         if version.exit_code:
+            if refusal := refusal_to_start(version.tail):
+                raise unusable(job, cli, refusal)
             raise Unusable(f"does not start: {version.tail.strip()[-200:]}", how_to_install(job.agent))
         installed = version.output.decode(errors="replace").strip().partition("\n")[0][:60] or installed
         require_flags(job, cli, launch, installed)

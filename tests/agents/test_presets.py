@@ -217,6 +217,19 @@ def test_a_cli_that_prints_prose_in_place_of_events_is_asked_for_its_flags(usage
         assert call({"use": "codex"}).exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "stderr"),
+    [
+        ("aider", ["Traceback (most recent call last):", "ModuleNotFoundError: No module named 'audioop'"]),
+        ("gemini", ["const emoji = /\\p{RGI_Emoji}/v;", "SyntaxError: Invalid regular expression flags"]),
+    ],
+)
+def test_a_cli_whose_install_is_broken_blocks(name, stderr, call, replay):
+    replay(name, {"exit_code": 1, "stderr": stderr})
+    with pytest.raises(Blocked, match=rf"does not start \({stderr[-1]}\); install it anew"):
+        call({"use": name})
+
+
 def test_a_key_that_codex_ignores_is_named(call, replay):
     replay("codex", "401")
     with pytest.raises(Blocked, match="ignores OPENAI_API_KEY, so put the key in CODEX_API_KEY"):

@@ -112,7 +112,7 @@ def _retrying(line: str) -> CliError | None:
 
 
 CLI = Cli(
-    install="pipx install aider-chat",
+    install="pipx install aider-chat --force",
     login="set a valid key for its model, such as OPENAI_API_KEY or ANTHROPIC_API_KEY",
     login_signs=("*_API_KEY", "~/.aider.conf.yml", "~/.aider/oauth-keys.env"),
     ignored_keys={
