@@ -63,6 +63,9 @@ def _cli_health(job: Job, cli: Cli, ask_cli: bool) -> Health:
     is_logged_in = None
     if ask_cli:
         version = _ask(job, ["--version"])
+        if version.timed_out:
+            cause = f"installed, but did not tell its version within {_TIMEOUT:.0f} seconds"
+            return Health("doubtful", cause, f"see whether `{job.agent.preset} --version` works")
         if version.exit_code:
             if refusal := refusal_to_start(version.tail):
                 raise unusable(job, cli, refusal)

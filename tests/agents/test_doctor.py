@@ -110,3 +110,11 @@ def test_missing_git_and_an_unusable_state_folder(project, tools, monkeypatch):
 def test_a_damaged_journal(project, tools):
     project.write(".git/arios/journal.db", "not a database" * 100)
     assert "ARIOS_STATE_DIR" in problems(project)["state", "journal"]
+
+
+def test_a_cli_that_does_not_answer_is_not_called_usable(project, tools, monkeypatch):
+    monkeypatch.setattr("arios.agents.health._TIMEOUT", 0.05)
+    project.write("arios.toml", "agent = 'claude'")
+    install(tools, "claude", "sleep 600")
+    (finding,) = (each for each in examine(project.path) if each.name == "claude")
+    assert (finding.status, "did not tell its version" in finding.detail) == ("warning", True)
