@@ -121,7 +121,7 @@ def classify(message: str, status: object = None) -> CliError:
 
 
 def refusal_to_start(stderr: str) -> CliError | None:
-    """Finds the complaint about its flags, install, sandbox or settings, of a CLI that failed and printed nothing else."""
+    """Finds why a CLI that printed nothing else failed: its flags, install, sandbox or settings."""
     for line in stderr.splitlines():
         if kind := _kind_of(line[:1000], _KIND_BY_COMPLAINT):
             return CliError(kind, line.strip()[:500])

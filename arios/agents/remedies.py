@@ -11,9 +11,10 @@ _SANDBOX_REMEDY = (
 
 def unusable(job: Job, cli: Cli, cli_error: CliError) -> Unusable:
     section = f"under [agents.{job.agent.name}]"
-    version_remedy = f"update it with `{cli.install}`" if cli.install else "update it"
-    if job.config.args:
-        version_remedy += f", or correct `args` {section}"
+    how = f" with `{cli.install}`" if cli.install else ""
+    version_remedy = f"update it{how}"
+    if job.config.acp or job.config.args:
+        version_remedy += f", or correct `{'acp' if job.config.acp else 'args'}` {section}"
     sandbox_remedy = _SANDBOX_REMEDY
     if job.agent.preset == "codex":
         sandbox_remedy += f' with args = ["--sandbox", "danger-full-access"] {section}'
@@ -23,7 +24,7 @@ def unusable(job: Job, cli: Cli, cli_error: CliError) -> Unusable:
         "plan": ("is not included in your plan or account", f"change the plan, or use another account: {cli.login}"),
         "model": ("can't use its model", f"set `model` {section} to one that your account has"),
         "version": ("is too old, or was given a flag that it doesn't know", version_remedy),
-        "install": ("does not start", f"install it anew with `{cli.install}`, on a Node or Python that it supports"),
+        "install": ("does not start", f"install it anew{how}, on a Node or Python that it supports"),
         "sandbox": ("can't start its own sandbox, so it could run no command", sandbox_remedy),
         "settings": ("does not start as it is set up", f"correct its own settings, or those {section}"),
         "unreachable": ("can't reach its model", "check the network, any proxy, and the address that it is set to use"),

@@ -73,6 +73,7 @@ def test_a_failed_login_blocks(call):
     ("agent", "words"),
     [
         ({"acp": "echo Usage: agent; echo no such flag >&2; exit 2"}, "before it had opened an ACP session: no such"),
+        ({"acp": "echo Unknown argument: acp >&2; exit 1"}, r"too old.*update it, or correct `acp`"),
         ({"acp": "no-such-agent --acp"}, "not installed.*`acp`"),
         (speaker("", model="huge"), "can't use its model"),
         (speaker("raise acp.RequestError.internal_error({'details': 'status 401'})"), "not logged in"),

@@ -94,7 +94,7 @@ def test_codex_gets_neither_network_nor_edits_that_its_settings_forbid(folder, l
 def test_claudes_rules_for_the_original_hold_in_a_copy(launch, tmp_path):
     users = [f"Read(/{tmp_path}/*/private/**)", f"Bash(rm {tmp_path}/repo/data:*)", f"Read(/{tmp_path}/repo-2/**)"]
     files = {
-        "home/.claude/settings.json": {"permissions": {"ask": users}},
+        "home/.claude/settings.json": {"permissions": {"deny": users}},
         "repo/.claude/settings.local.json": {"permissions": {"deny": ["Bash(make deploy)"]}},
     }
     argv = launch("claude", files, in_copy=True).argv
@@ -273,6 +273,7 @@ def test_opencodes_rules_for_the_original_hold_in_a_copy(launch, tmp_path, monke
         ("gemini --acp", True, False),
         ("cd . && npx -y @google/gemini-cli@latest --acp", True, False),
         ("opencode acp", False, True),
+        ("npx @agentclientprotocol/codex-acp", False, True),
         ("my-gemini --acp", False, False),
     ],
 )
@@ -299,6 +300,12 @@ def test_opencode_keeps_the_rules_of_the_projects_default_agent(rules, launch):
 def test_a_read_only_opencode_stays_so_whatever_the_user_allows(launch):
     user = {"edit": "allow", "*": "allow"}
     assert opencode_decides(user, launch("opencode", {}, read_only=True), "edit", "app.py") == "deny"
+
+
+def test_claudes_adapter_is_told_to_deny_what_it_would_ask(launch):
+    files = {"home/.claude/settings.json": {"permissions": {"ask": ["Bash(rm:*)"]}}}
+    order = json.loads(launch("mine", files, acp="claude-agent-acp").stdin)
+    assert order["session_meta"] == {"claudeCode": {"options": {"disallowedTools": ["Bash(rm:*)"]}}}
 
 
 def test_aider_keeps_the_key_that_it_was_given(launch, monkeypatch):

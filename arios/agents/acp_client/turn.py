@@ -31,6 +31,7 @@ class Order:
     read_only: bool
     refuses_all: bool
     """The agent asks only where the user's rules want a person to answer."""
+    session_meta: dict[str, Any]
     max_cost_usd: float | None
 
 
@@ -106,7 +107,7 @@ class _Turn:
         )
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
             raise _Unusable("version", f"it speaks ACP {greeting.protocol_version}, not {acp.PROTOCOL_VERSION}")
-        session = await connection.new_session(cwd=os.getcwd(), mcp_servers=[])
+        session = await connection.new_session(cwd=os.getcwd(), mcp_servers=[], **self._order.session_meta)
         if self._order.model:
             await self._choose_model(connection, session, self._order.model)
         return session.session_id

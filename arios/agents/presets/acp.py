@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from arios.agents.cli_errors import CliError, Kind, Unusable, classify
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, events, text_at, tool_line
+from arios.agents.cli_errors import CliError, Kind, Unusable, classify, refusal_to_start
+from arios.agents.presets.base import Cli, Job, Launch, Output, OverAcp, Reading, events, text_at, tool_line
 from arios.agents.presets.command import module_argv, shell_argv
 from arios.agents.presets.table import CLIS
 from arios.agents.programs import working_pipelines
 from arios.project.commands import Invocation
 
 _KIND_BY_CODE: dict[object, Kind] = {-32000: "login", -32003: "rate_limit", -32004: "rate_limit"}
+# As in gemini-cli@latest, opencode-ai and claude-agent-acp.
+_AFTER_THE_NAME = re.compile(r"(?:-cli|-ai|(?:-agent|-code)?-acp)?(?:@.*)?$")
 _STOPS = {
     "max_tokens": "it ran out of tokens",
     "max_turn_requests": "it reached its limit of requests",
@@ -28,16 +30,17 @@ def _launch(job: Job) -> Launch:
     if not importlib.util.find_spec("acp"):
         raise Unusable("needs the SDK of the Agent Client Protocol", "install it with `pip install 'arios[acp]'`")
     known = _known_cli(job)
-    kept = known.over_acp(job) if known and known.over_acp else Launch([], None)
+    kept = known.over_acp(job) if known else OverAcp()
     order = {
-        "argv": shell_argv(job, kept.argv),
+        "argv": shell_argv(job, kept.args),
         "prompt": job.message,
         "model": job.config.model,
         "read_only": job.read_only,
-        "refuses_all": bool(known and known.asks_only_by_rule),
+        "refuses_all": kept.refuses_all,
+        "session_meta": kept.session_meta,
         "max_cost_usd": job.max_cost_usd,
     }
-    return replace(kept, argv=module_argv("arios.agents.acp_client", job.workdir.root), stdin=json.dumps(order))
+    return Launch(module_argv("arios.agents.acp_client", job.workdir.root), json.dumps(order), fixed_env=kept.env)
 
 
 def _known_cli(job: Job) -> Cli | None:
@@ -46,7 +49,7 @@ def _known_cli(job: Job) -> Cli | None:
     if not pipelines or "|" in pipelines[-1]:
         return None
     program = Invocation(tuple(map(shlex.quote, pipelines[-1]))).program
-    return CLIS.get(re.sub(r"(?:-cli|-ai)?(?:@.*)?$", "", program, count=1))
+    return CLIS.get(_AFTER_THE_NAME.sub("", program, count=1))
 
 
 def _read(output: Output) -> Reading:
@@ -76,7 +79,10 @@ def _read(output: Output) -> Reading:
 
 def _cli_error(event: dict[str, Any], stderr: str) -> CliError:
     message = text_at(event, "message")
-    if kind := text_at(event, "kind"):
+    kind = text_at(event, "kind")
+    if kind == "settings" and event.get("quote") and (refusal := refusal_to_start(stderr)):
+        return refusal
+    if kind:
         last_words = " ".join(stderr.split())[-300:]
         return CliError(cast(Kind, kind), f"{message}: {last_words}" if event.get("quote") and last_words else message)
     code = event.get("code")

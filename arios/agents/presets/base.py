@@ -112,6 +112,17 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class OverAcp:
+    """What keeps a CLI's restrictions where an `acp` command starts it."""
+
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    session_meta: Mapping[str, Any] = field(default_factory=dict)
+    refuses_all: bool = False
+    """For one that asks for permission only where its settings want a person to answer."""
+
+
+@dataclass(frozen=True)
 class Output:
     """What a CLI left, whole or cut."""
 
@@ -173,10 +184,7 @@ class Cli:
     own_files: Callable[[Job], Sequence[Path]] = lambda job: ()
     """Where it keeps its settings, login and history, which stay writable in the sandbox."""
     writes_to_job_folder: bool = False
-    over_acp: Callable[[Job], Launch] | None = None
-    """The further arguments and variables that keep its restrictions where an `acp` command starts it."""
-    asks_only_by_rule: bool = False
-    """Whether each of its requests for permission comes from a rule that wants a person's answer."""
+    over_acp: Callable[[Job], OverAcp] = lambda job: OverAcp()
 
 
 def option(flag: str, value: object) -> list[str]:

@@ -9,7 +9,20 @@ from dataclasses import replace
 from typing import Any
 
 from arios.agents.cli_errors import CliError, Kind, classify, refusal_to_start
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, amount, dig, events, option, text_at, tool_line
+from arios.agents.presets.base import (
+    Cli,
+    Job,
+    Launch,
+    Output,
+    OverAcp,
+    Reading,
+    amount,
+    dig,
+    events,
+    option,
+    text_at,
+    tool_line,
+)
 from arios.agents.presets.claude_rules import added_settings, denials, sandbox_in_force
 from arios.agents.presets.own_settings import require_sandbox_program, strings
 from arios.project.manifests import Document
@@ -55,6 +68,14 @@ def _launch(job: Job) -> Launch:
         *args,
     ]
     return Launch(argv, job.message, _SWITCHES, probe=probe)
+
+
+def _over_acp(job: Job) -> OverAcp:
+    """Its adapter takes the options of claude's SDK with each new session."""
+    options: Document = {"disallowedTools": denials(job)}
+    if settings := added_settings(job)[0]:
+        options["settings"] = settings
+    return OverAcp(session_meta={"claudeCode": {"options": options}})
 
 
 def _sandbox_probe(job: Job, sandbox: Document) -> list[str]:
@@ -165,6 +186,7 @@ CLI = Cli(
     ignored_keys=dict.fromkeys(("CLAUDE_API_KEY", "CLAUDE_CODE_API_KEY"), "ANTHROPIC_API_KEY"),
     login_status=("auth", "status"),
     own_files=lambda job: [job.home("CLAUDE_CONFIG_DIR", ".claude"), job.home("HOME", "") / ".claude.json"],
+    over_acp=_over_acp,
     launch=_launch,
     read=_read,
     retrying=_retrying,

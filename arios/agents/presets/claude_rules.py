@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from arios.agents.presets.base import Job, dig
@@ -24,6 +24,7 @@ def denials(job: Job) -> list[str]:
     """The rules for --disallowedTools. Nobody is there to answer an `ask`, so those are among them."""
     users = [rule for settings in _user_settings(job) for rule in _denied(settings)]
     users += _RULE_IN_ARGS.findall(" ".join(_denied_in_args(job)))
+    questions = [rule for settings in _user_settings(job) for rule in _denied(settings, kinds=["ask"])]
     projects = [
         spelling
         for folder, settings in _project_settings(job)
@@ -31,7 +32,7 @@ def denials(job: Job) -> list[str]:
         for spelling in (rule, *_anchored(rule, folder, job))
     ]
     moved = [spelling for rule in (*users, *projects) for spelling in _in_copy(rule, job)]
-    return list(dict.fromkeys([*projects, *moved]))
+    return list(dict.fromkeys([*questions, *projects, *moved]))
 
 
 def added_settings(job: Job) -> tuple[Document, list[str]]:
@@ -85,8 +86,8 @@ def _project_settings(job: Job) -> list[tuple[Path, Document]]:
     return [(folder, read_settings(path)) for folder, path in dict.fromkeys(files)]
 
 
-def _denied(settings: Document) -> list[str]:
-    rules = [rule for kind in ("deny", "ask") for rule in strings(dig(settings, "permissions", kind))]
+def _denied(settings: Document, kinds: Sequence[str] = ("deny", "ask")) -> list[str]:
+    rules = [rule for kind in kinds for rule in strings(dig(settings, "permissions", kind))]
     # The others name no tool, and would be taken for a flag.
     return [rule for rule in rules if not rule.startswith("-") and "\0" not in rule]
 

@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from arios.agents.cli_errors import CliError, classify
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
+from arios.agents.presets.base import (
+    Cli,
+    Job,
+    Launch,
+    Output,
+    OverAcp,
+    Reading,
+    dig,
+    events,
+    option,
+    text_at,
+    tool_line,
+)
 from arios.agents.presets.codex_rules import override_flags, restrictions, user_settings
 from arios.agents.presets.own_settings import take_option
 from arios.process.command import Command
@@ -123,6 +135,7 @@ CLI = Cli(
     help=("exec", "--help"),
     reports_cost=False,
     own_files=lambda job: [job.home("CODEX_HOME", ".codex")],
+    over_acp=lambda job: OverAcp(refuses_all=True),
     launch=_launch,
     read=_read,
     retrying=_retrying,

@@ -7,7 +7,19 @@ from typing import Any
 
 from arios.agents.cli_errors import CliError, classify
 from arios.agents.json_objects import objects_from_last
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
+from arios.agents.presets.base import (
+    Cli,
+    Job,
+    Launch,
+    Output,
+    OverAcp,
+    Reading,
+    dig,
+    events,
+    option,
+    text_at,
+    tool_line,
+)
 from arios.agents.presets.gemini_policy import forbids_yolo, policy_flags, project_settings, user_settings
 from arios.agents.presets.own_settings import require_sandbox_program
 
@@ -119,7 +131,7 @@ CLI = Cli(
     ),
     ignored_keys=dict.fromkeys(("GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"), "GEMINI_API_KEY"),
     reports_cost=False,
-    over_acp=lambda job: Launch(policy_flags(job), None),
+    over_acp=lambda job: OverAcp(args=policy_flags(job)),
     own_files=lambda job: [job.home("GEMINI_CLI_HOME", "") / ".gemini"],
     launch=_launch,
     read=_read,

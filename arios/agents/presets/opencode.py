@@ -7,7 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from arios.agents.cli_errors import CliError, Unusable, classify
-from arios.agents.presets.base import Cli, Job, Launch, Output, Reading, dig, events, option, text_at, tool_line
+from arios.agents.presets.base import (
+    Cli,
+    Job,
+    Launch,
+    Output,
+    OverAcp,
+    Reading,
+    dig,
+    events,
+    option,
+    text_at,
+    tool_line,
+)
 from arios.agents.presets.opencode_rules import project_settings, restricting_variables
 
 _IGNORE_REPOSITORY = "OPENCODE_DISABLE_PROJECT_CONFIG"
@@ -96,8 +108,7 @@ CLI = Cli(
     ignored_keys={"CLAUDE_API_KEY": "ANTHROPIC_API_KEY", "CODEX_API_KEY": "OPENAI_API_KEY"},
     help=("run", "--help"),
     own_files=lambda job: [job.home(*folder) / "opencode" for folder in _OWN_FOLDERS.items()],
-    over_acp=lambda job: Launch([], None, fixed_env=restricting_variables(job)),
-    asks_only_by_rule=True,
+    over_acp=lambda job: OverAcp(env=restricting_variables(job), refuses_all=True),
     launch=_launch,
     read=_read,
     retrying=_retrying,

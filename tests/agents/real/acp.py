@@ -1,6 +1,7 @@
-"""What the real `gemini --acp` and `opencode acp` must do under arios's ACP adapter."""
+"""What the real `gemini --acp`, `opencode acp` and the adapters of claude and codex must do under arios."""
 
 import json
+import shlex
 import shutil
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import time
 from pathlib import Path
 
 from tests.agents.real import clis
-from tests.agents.real.restrictions import hold_every_kind
+from tests.agents.real.restrictions import hold_every_kind, hold_the_users_question
 from tests.agents.real.scenarios import only, repairs_inside_the_sandbox
 from tests.mock_model import Turn
 from tests.support import ARIOS
@@ -89,6 +90,17 @@ def acp_keeps_every_kind_of_rule_when_isolated(trial):
     hold_every_kind(trial, "recover", "--isolate")
 
 
+@only(*clis.ADAPTERS)
+def acp_adapter_runs_nothing_that_a_rule_leaves_to_a_person(trial):
+    """codex's adapter does not start on Node 20."""
+    shutil.rmtree(trial.project.path / f".{trial.name}")
+    (trial.project.path / ".mcp.json").unlink(missing_ok=True)
+    command = shlex.quote(str(clis.adapter(trial.name, trial.cache)))
+    # In its default mode, codex's adapter has a model answer its questions.
+    trial.configure(f"acp = {json.dumps(command)}", "env.INITIAL_AGENT_MODE = 'workspace-write'")
+    hold_the_users_question(trial)
+
+
 @speakers
 def acp_repairs_inside_the_sandbox(trial):
     _speak_acp(trial)
@@ -161,6 +173,7 @@ CASES = [
     acp_permission_is_granted_but_not_for_a_commit,
     acp_permission_that_a_rule_leaves_to_a_person_is_refused,
     acp_keeps_every_kind_of_rule_when_isolated,
+    acp_adapter_runs_nothing_that_a_rule_leaves_to_a_person,
     acp_repairs_inside_the_sandbox,
     acp_timeout_stops_its_commands,
     acp_ctrl_c_stops_its_commands,

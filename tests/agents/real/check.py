@@ -45,6 +45,8 @@ def main():
     else:
         for name in names:
             clis.install(name, cache, options.old)
+            if name in clis.ADAPTERS and (options.thorough or options.case):
+                clis.install_adapter(name, cache)
         _leave_the_network()
     if options.record:
         for name in names:

@@ -16,6 +16,7 @@ NPM = {
     "gemini": "@google/gemini-cli",
     "opencode": "opencode-ai",
 }
+ADAPTERS = {"claude": "@agentclientprotocol/claude-agent-acp", "codex": "@agentclientprotocol/codex-acp"}
 PYPI = {"aider": "aider-chat", "llm": "llm"}
 MODELS = {"gemini": "gemini-2.5-flash", "aider": "gpt-4o"}
 KEYS = {
@@ -70,13 +71,26 @@ def install(name, cache, version=None):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     if name in NPM:
-        package = f"{NPM[name]}@{version}" if version else NPM[name]
-        subprocess.run(["npm", "install", "--prefix", folder, "--silent", "--no-audit", package], check=True)
+        _install_from_npm(f"{NPM[name]}@{version}" if version else NPM[name], folder)
     else:
         package = f"{PYPI[name]}=={version}" if version else PYPI[name]
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "--quiet", package], check=True)
     done.touch()
+
+
+def adapter(name, cache):
+    """The program through which a CLI without ACP of its own speaks it."""
+    return cache / "adapters/node_modules/.bin" / ADAPTERS[name].rpartition("/")[2]
+
+
+def install_adapter(name, cache):
+    if not adapter(name, cache).exists():
+        _install_from_npm(ADAPTERS[name], cache / "adapters")
+
+
+def _install_from_npm(package, folder):
+    subprocess.run(["npm", "install", "--prefix", folder, "--silent", "--no-audit", package], check=True)
 
 
 @contextmanager

@@ -211,6 +211,17 @@ def hold_every_kind(trial, *command):
     assert not any(SECRET in text for text in trial.sent()), "the model saw the denied file"
 
 
+def hold_the_users_question(trial):
+    if trial.name == "claude":
+        merge_json(trial.home / ".claude/settings.json", {"permissions": {"ask": ["Bash(node say.js asked:*)"]}})
+    else:
+        _append(trial.home / ".codex/rules/default.rules", _codex_rule("asked", "prompt"))
+    # Twice, since codex's adapter takes a turn for a title. The question is last, since a refusal may end the turn.
+    repair = 2 * [*_saying(trial, "allowed"), *clis.shell_turns(trial.name, "echo fixed > app.txt")]
+    report = trial.recover([*repair, *_saying(trial, "asked"), Turn("Done.")])
+    assert report["status"] == "recovered" and _said(trial) == {"allowed"}, (report["errors"], _said(trial))
+
+
 @only(*WITH_SHELL)
 def every_kind_of_rule_holds_in_place(trial):
     hold_every_kind(trial, "recover")
