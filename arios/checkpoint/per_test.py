@@ -40,14 +40,15 @@ def check_tests(
     files = {entry: path for entry in chosen if (path := _file_named(entry, [workdir.project, cwd]))}
     tests = [entry for entry in chosen if entry not in files]
     traces = scope.traces and bool(chosen)
-    orders = Orders(tests, list(files.values()), scope.keep_going or bool(chosen), bool(config.junit), traces)
+    keep_going = scope.keep_going or bool(chosen)
+    orders = Orders(tests, list(files.values()), keep_going, bool(config.junit), traces, workdir.root)
     with tempfile.TemporaryDirectory(prefix="arios-tests-", ignore_cleanup_errors=True) as folder:
         with_plugins = install(check, found, orders, {**os.environ, **workdir.env, **check.env}, Path(folder))
         with _restoring(list(junit_files(workdir, config)) if chosen else []):
             outcome = check_command(workdir.allowing(Path(folder)), config, name, with_plugins, log)
         answers = read_answers(Path(folder))
-        ran = lines_that_ran(answers, Path(folder), workdir.root, workdir.project) if traces else {}
 
+    outcome = replace(outcome, called=lines_that_ran(answers, workdir.root, workdir.project))
     diagnosis = outcome.diagnosis
     was_narrowed = any(answer.narrowed for answer in answers)
     if not any(answer.runner in {diagnosis.runner, *found.runners} for answer in answers):
@@ -59,7 +60,6 @@ def check_tests(
     records = [] if config.junit else _records_in(answers)
     diagnosis = diagnosis.model_copy(update={"test_results": _test_results(diagnosis, records, workdir.project)})
     outcome = replace(outcome, diagnosis=diagnosis, unloadable=_unloadable(records), kept_going=orders.keep_going)
-    outcome = replace(outcome, called=ran)
     if was_narrowed:
         return _judge_selection(outcome, diagnosis, _Chosen(tests, files, records, cwd))
     return outcome if diagnosis.tests or outcome.error or config.allow_no_tests else _red_if_all_skipped(outcome)

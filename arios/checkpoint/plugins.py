@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +13,6 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from arios.checkpoint import v8_coverage
 from arios.project.runner_plugins import Plugins, with_prefix
 from arios.schema.base import Record
 from arios.schema.checkpoint import Check
@@ -48,7 +48,7 @@ class Answer(Record):
     narrowed: bool
     records: list[TestRecord]
     ran: dict[str, list[int]] = Field(default_factory=dict)
-    """By file, the lines that the failed tests ran."""
+    """By file, the lines that the chosen tests ran."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ class Orders:
     keep_going: bool
     by_junit_id: bool
     traces: bool
+    root: Path
+    """Only the files below it are traced."""
 
 
 def install(check: Check, plugins: Plugins, orders: Orders, env: Mapping[str, str], folder: Path) -> Check:
@@ -77,13 +79,12 @@ def install(check: Check, plugins: Plugins, orders: Orders, env: Mapping[str, st
         "keepGoing": orders.keep_going,
         "byJunitId": orders.by_junit_id,
         "traces": orders.traces,
+        "root": str(orders.root.resolve()),
         "records": str(folder / "records"),
         "prefixes": prefixes,
     }
     (folder / "orders.json").write_text(json.dumps(fields))
     variables = {"ARIOS_TEST_ORDERS": str(folder / "orders.json")}
-    if orders.traces and v8_coverage.VARIABLE not in env:
-        variables[v8_coverage.VARIABLE] = str(folder / "coverage")
     command = check.run or ""
     for name, prefix in prefixes.items():
         if name in plugins.prefixes and name in (check.run or ""):
@@ -110,13 +111,17 @@ def read_answers(folder: Path) -> list[Answer]:
     return answers
 
 
-def lines_that_ran(answers: Sequence[Answer], folder: Path, root: Path, project: Path) -> dict[str, list[int]]:
+def lines_that_ran(answers: Sequence[Answer], root: Path, project: Path) -> dict[str, list[int]]:
     """Return what the runners traced inside the work tree, by path from the project."""
-    traced = next((answer.ran for answer in answers if answer.ran), None)
-    traced = traced or v8_coverage.lines_that_ran(folder / "coverage", root.resolve())
-    files = {Path(os.path.realpath(file)): lines for file, lines in traced.items()}
-    inside = (file for file in files if file.is_relative_to(root.resolve()))
-    return {os.path.relpath(file, project.resolve()): files[file][:_MOST_LINES] for file in islice(inside, _MOST_FILES)}
+    traced: dict[str, set[int]] = defaultdict(set)
+    for answer in answers:
+        for file, lines in answer.ran.items():
+            traced[os.path.realpath(file)].update(lines)
+    inside = (file for file in traced if Path(file).is_relative_to(root.resolve()))
+    return {
+        os.path.relpath(file, project.resolve()): sorted(traced[file])[:_MOST_LINES]
+        for file in islice(inside, _MOST_FILES)
+    }
 
 
 def _write_stand_in(program: str, folder: Path, code: Path) -> None:

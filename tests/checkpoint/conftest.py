@@ -9,7 +9,7 @@ RUNNERS = Path(__file__).with_name("runners")
 
 @pytest.fixture(scope="session")
 def node_modules():
-    """Jest, Vite, Vitest, Mocha and pnpm, installed into an ignored folder when their package.json has changed."""
+    """The test runners, Vite and pnpm, installed into an ignored folder when their package.json has changed."""
     manifest = (RUNNERS / "package.json").read_text()
     stamp = RUNNERS / "node_modules" / ".installed-for"
     with (RUNNERS / "package.json").open() as lock:

@@ -84,6 +84,12 @@ TRACED = {
     "node:test": CJS,
     "mocha": CJS,
     "jest": CJS,
+    "vitest": (
+        "shop.ts",
+        "export function used(n: number) {\n  return n;\n}\n\nexport function unused(n: number) {\n  return n;\n}\n",
+        "import fs",
+        'import { used } from "../shop.ts"; import { afterEach } from "vitest"; afterEach(() => used(1)); import fs',
+    ),
     "go": (
         "cart/shop.go",
         "package cart\nfunc used() {\n_ = 1 }\n\nfunc unused() {\n_ = 2 }\n",
@@ -93,16 +99,56 @@ TRACED = {
 }
 
 
-@pytest.mark.parametrize("runner", TRACED)
-def test_the_lines_that_a_failed_test_ran_are_noted(project, verify, write_suite, runner):
+@pytest.mark.parametrize(
+    ("runner", "option"),
+    [*((runner, "") for runner in TRACED), ("vitest", " --pool=threads"), ("pytest", " -p xdist.plugin -n 1")],
+)
+def test_the_lines_that_a_failed_test_ran_are_noted(project, verify, write_suite, runner, option):
     suite = write_suite(runner)
     path, source, old, new = TRACED[runner]
     project.write(path, source)
     test_file = next(name for name in suite.files if "cart" in name)
     project.write(test_file, suite.files[test_file].replace(old, new))
-    lines = set(verify(suite.command, [suite.id("bad")], traces=True).called[path])
-    assert lines
+    lines = set(verify(suite.command + option, [suite.id("bad")], traces=True).called[path])
+    assert 2 in lines
     assert lines <= {1, 2, 3}
+
+
+@pytest.mark.long
+def test_tracing_leaves_a_coverage_tool_its_counts(project, verify, write_suite):
+    suite = write_suite("mocha")
+    path, source, old, new = CJS
+    project.write(path, source)
+    test_file = next(name for name in suite.files if "cart" in name)
+    project.write(test_file, suite.files[test_file].replace(old, new))
+    command = f"NODE_V8_COVERAGE=counts {suite.command}"
+    assert verify(command, [suite.id("bad")], traces=True).called[path] == [1, 2, 3]
+    scripts = [each for file in project.path.glob("counts/*") for each in json.loads(file.read_text())["result"]]
+    functions = next(script["functions"] for script in scripts if script["url"].endswith(path))
+    assert next(each for each in functions if each["functionName"] == "used")["ranges"][0]["count"]
+
+
+@pytest.mark.long
+def test_tape_gives_the_lines_of_the_chosen_test_though_it_runs_them_all(project, verify, node_modules):
+    (project.path / "node_modules").symlink_to(node_modules)
+    project.write("shop.cjs", f"{SHOP_JS}module.exports = {{ used, unused }};")
+    project.write(
+        "test.cjs",
+        'const test = require("tape"), shop = require("./shop.cjs");\n'
+        'test("good", (t) => { t.equal(shop.unused(1), 1); t.end(); });\n'
+        'test("cart", (t) => t.test("bad", (t) => { t.equal(shop.used(1), 2); t.end(); }));\n',
+    )
+    failing = failing_tests(verify("tape test.cjs"))["test"]
+    assert verify("tape test.cjs", failing, traces=True).called["shop.cjs"] == [1, 2, 3]
+
+
+@pytest.mark.long
+def test_go_gives_the_lines_of_the_packages_that_the_test_imports(project, verify, write_suite):
+    suite = write_suite("go")
+    project.write("money/money.go", "package money\nfunc Used() {\n_ = 1 }\n\nfunc Unused() {\n_ = 2 }\n")
+    project.write("cart/cart.go", 'package cart\nimport "shop/money"\nfunc used() { money.Used() }\n')
+    project.write("cart/cart_test.go", suite.files["cart/cart_test.go"].replace('mark("bad");', "used();"))
+    assert verify(suite.command, [suite.id("bad")], traces=True).called["money/money.go"] == [2, 3]
 
 
 @pytest.mark.long

@@ -248,7 +248,7 @@ ECOSYSTEM = Ecosystem(
         subcommands="tsc vitest jest eslint prettier playwright",
     ),
     runner_plugins=(
-        RunnerPlugin(words("node-test jest vitest mocha"), "NODE_OPTIONS", '--require "{}/preload.cjs" ', "node"),
+        RunnerPlugin(words("node-test jest vitest mocha tap"), "NODE_OPTIONS", '--require "{}/preload.cjs" ', "node"),
     ),
     task_caches=(
         TaskCache(

@@ -43,7 +43,7 @@ def main(go: str, arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         profile = os.path.join(folder, "profile")
         if orders.traces and not any(re.match(r"--?(?:test\.)?cover", flag) for flag in flags):
-            own.append(f"-coverprofile={profile}")
+            own += [f"-coverprofile={profile}", *_cover_imports(go, own)]
         output = _Output()
         if any(re.fullmatch(_VERBOSE, flag) for flag in flags):
             code = subprocess.call([go, *own, *for_tests])
@@ -51,6 +51,16 @@ def main(go: str, arguments: list[str]) -> None:
             code = output.follow([go, *own, "-json", *for_tests])
         orders.answer("go", output.records, _lines_that_ran(go, profile))
     sys.exit(code if code >= 0 else 128 - code)
+
+
+def _cover_imports(go: str, arguments: list[str]) -> list[str]:
+    """Return the option that also traces the module's packages which the tested ones import."""
+    tested = [word for word in arguments[1:] if not word.startswith("-") and (word == "." or "/" in word)]
+    template = "{{if and .Module .Module.Main .GoFiles (not .ForTest)}}{{.ImportPath}}{{end}}"
+    command = [go, "list", "-e", "-deps", "-test", "-f", template, *tested]
+    listing = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+    packages = [package for package in listing.split() if not package.endswith(".test")]
+    return [f"-coverpkg={','.join(packages)}"] if len(packages) > 1 else []
 
 
 def _lines_that_ran(go: str, profile: str) -> dict[str, list[int]]:

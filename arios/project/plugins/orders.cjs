@@ -51,12 +51,13 @@ function answer(runner, records, narrowed = narrows) {
   }
 }
 
-const { keepGoing } = fields;
+const { keepGoing, traces } = fields;
 module.exports = {
   tests,
   files,
   narrows,
   keepGoing,
+  traces,
   leaveEnvironment,
   escaped,
   namedFiles,

@@ -6,7 +6,16 @@ const Module = require("module");
 
 const ENTRY = /^(.*\/node_modules\/(jest|jest-cli|vitest|mocha))\/(?:bin\/[^/]+|vitest\.mjs|lib\/cli\/cli\.c?js)$/;
 
+// Unlike the plugins, tracing goes on in the runner's workers and in the programs that the tests start.
+function trace() {
+  const tracer = require.resolve("./tracing.cjs");
+  const options = process.env.NODE_OPTIONS || "";
+  if (!options.includes(tracer)) process.env.NODE_OPTIONS = `${options} --require "${tracer}"`.trim();
+  require(tracer);
+}
+
 function attach() {
+  if (require("./orders.cjs").traces) trace();
   if (process.env.NODE_TEST_CONTEXT) {
     require("./node_test.cjs").attach();
     return;

@@ -35,7 +35,6 @@ class _Recorder:
     def __init__(self, orders: Orders) -> None:
         self._orders = orders
         self._records: list[dict[str, Any]] = []
-        self._ran: dict[str, list[int]] = {}
         self._config: Any = None
         self._tracer = Tracer()
 
@@ -57,21 +56,23 @@ class _Recorder:
         yield
         self._tracer.stop()
 
+    @_hook(hookwrapper=True)
+    def pytest_runtest_setup(self) -> Any:
+        yield from self.pytest_runtest_call()
+
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             self._record(report, "failed", isTest=False)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         is_retried = report.outcome == "rerun"
-        if report.failed and report.when == "call" and not self._ran:
-            self._ran = self._tracer.by_file()
         if not is_retried and (report.when == "call" or not report.passed):
             self._record(report, report.outcome, inSetup=report.when == "setup")
 
     def pytest_unconfigure(self, config: Any) -> None:
         # An xdist worker sends its reports to the main process.
-        if not hasattr(config, "workerinput"):
-            self._orders.answer("pytest", self._records, self._ran)
+        records = [] if hasattr(config, "workerinput") else self._records
+        self._orders.answer("pytest", records, self._tracer.by_file())
 
     def _record(self, report: Any, verdict: str, **details: bool) -> None:
         crash = getattr(report.longrepr, "reprcrash", None)

@@ -1,4 +1,4 @@
-"""Notes which lines of the project a Python test runs, so that a debug prompt can show them."""
+"""Notes which lines of the project Python tests run, so that a debug prompt can show them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import sys
 from typing import Any
 
 # Tracing slows a test down, so it stops before a long one could notice.
-_MOST_EVENTS = 1_000_000
+_MOST_EVENTS_OF_A_TEST = 1_000_000
+_MOST_EVENTS = 4_000_000
 _NOT_THE_PROJECT = ("<", os.path.dirname(os.__file__))
 
 
@@ -15,12 +16,12 @@ class Tracer:
     def __init__(self) -> None:
         self._places: set[tuple[str, int]] = set()
         self._count = 0
+        self._limit = 0
 
     def start(self) -> None:
         """Begin a new test. A debugger or a coverage tool that is tracing already is left alone."""
         self.stop()
-        self._places = set()
-        self._count = 0
+        self._limit = min(self._count + _MOST_EVENTS_OF_A_TEST, _MOST_EVENTS)
         if sys.gettrace() is None:
             sys.settrace(self._note)
 
@@ -36,7 +37,7 @@ class Tracer:
 
     def _note(self, frame: Any, event: str, argument: object) -> Any:
         self._count += 1
-        if self._count >= _MOST_EVENTS:
+        if self._count >= self._limit:
             self.stop()
         code = frame.f_code
         file = code.co_filename
