@@ -55,7 +55,7 @@ def failure_blocks(
     if not any(outputs.values()):
         outputs = {"## Output": result.output}
     for number, (title, output) in enumerate(outputs.items()):
-        yield quotation(title, output, 2 if number else 6, 0.7)
+        yield quotation(title, output, 2 if number else 4, 0.7)
     sources = relevant_sources(request, "\n".join(outputs.values())[:50_000], project, root, called)
     messages = " ".join(f"{failure.test or ''} {failure.first_line[:300]}" for failure in failures[:3])
     yield sources_block(sources, messages, project, redactor)

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
-from arios.agents.called_code import Definition, called_definitions
+from arios.agents.passages import Passage, passages_of
 from arios.agents.prompt_budget import Block, fenced, inline, size
 from arios.agents.sources import Source, is_lock_file, looks_secret
 from arios.process.redaction import Redactor
@@ -16,95 +15,78 @@ from arios.process.text import plain_text
 from arios.schema.results import CheckResult, Failure
 
 _LONGEST_LINE = 1000
-_GAP_BYTES = 34
 _HEADING_BYTES = 70
-_CHUNK_LINES = 12
-_SMALL_FILE_BYTES = 2500
-_SUBJECT_BYTES = 8000
-_BUSY_LINES = 12
+_LONGEST_BRIDGE = 3
+_SMALLEST_USEFUL = 40
 _MOST_FILES = 14
 _SOURCES_WEIGHT = 30
 _LOG_SEARCHED = 2_000_000
 _LOG_SHOWN = 12_000
 
 
-class _Piece(NamedTuple):
-    """Some lines of a source file, and their claim to the prompt's space."""
-
-    worth: float
-    path: Path
-    lines: range
-
-
 def sources_block(sources: Sequence[Source], messages: str, project: Path, redactor: Redactor) -> Block:
     """Fill the space with the code likeliest to hold the fault, and then with what lies around it."""
     sources = [replace(source, text=redactor.text(source.text)) for source in sources]
-    texts = {source.path: source.text.split("\n") for source in sources}
-    names = {path: inline(redactor.text(os.path.relpath(path, project.resolve()))) for path in texts}
-    pieces = sorted(_pieces(sources, messages), key=lambda piece: -piece.worth)
+    names = {source.path: inline(redactor.text(os.path.relpath(source.path, project.resolve()))) for source in sources}
+    passages = passages_of(sources, messages)
 
     def render(limit: int) -> str:
-        shown: dict[Path, set[int]] = {}
-        for piece in pieces:
-            lines = texts[piece.path]
-            known = shown.get(piece.path, set())
-            new = {index for index in piece.lines if 0 <= index < len(lines)} - known
-            cost = sum(size(_short(lines[index])) + 1 for index in new)
-            cost += 0 if {piece.lines.start - 1, *piece.lines, piece.lines.stop} & known else _GAP_BYTES
-            cost += 0 if known else size(names[piece.path]) + _HEADING_BYTES
-            if new and cost <= limit and (known or len(shown) < _MOST_FILES):
+        excerpts = {source.path: _Excerpt(names[source.path], source.lines) for source in sources}
+        files = 0
+        for passage in passages:
+            if limit < _SMALLEST_USEFUL:
+                break
+            excerpt = excerpts[passage.path]
+            new = excerpt.lacking(passage)
+            cost = excerpt.cost_of(new)
+            if new and cost <= limit and (excerpt.shown or files < _MOST_FILES):
                 limit -= cost
-                shown[piece.path] = known | new
-        return "\n\n".join(_excerpts(names[path], texts[path], shown[path]) for path in texts if path in shown)
+                files += not excerpt.shown
+                excerpt.shown |= new
+        return "\n\n".join(excerpt.quoted() for excerpt in excerpts.values() if excerpt.shown)
 
     return Block(render, _SOURCES_WEIGHT)
 
 
-def _pieces(sources: Sequence[Source], messages: str) -> Iterator[_Piece]:
-    for definition in called_definitions(sources, messages):
-        if definition.likelihood:
-            yield from _pieces_of(definition)
-    for source in sources:
-        anchors = [line - 1 for line in source.focus]
-        for rank, index in enumerate(anchors):
-            yield _Piece(2 * source.likelihood * 0.8**rank, source.path, range(index - 6, index + 5))
-        count = source.text.count("\n") + 1
-        if source.is_subject and size(source.text) <= _SUBJECT_BYTES:
-            yield _Piece(0.5, source.path, range(count))
-        if size(source.text) <= _SMALL_FILE_BYTES:
-            yield _Piece(0.2 * source.likelihood, source.path, range(count))
-        for start in range(0, count, _CHUNK_LINES):
-            distance = min(abs(start - index) for index in [0, *anchors]) / _CHUNK_LINES
-            yield _Piece(0.05 * source.likelihood / (1 + distance), source.path, range(start, start + _CHUNK_LINES))
+class _Excerpt:
+    """The lines of one file that have been chosen so far."""
 
+    def __init__(self, name: str, lines: Sequence[str]) -> None:
+        self.shown: set[int] = set()
+        self._name = name
+        self._lines = lines
 
-def _pieces_of(definition: Definition) -> Iterator[_Piece]:
-    """What doesn't fit whole is shown from its start. Of a traced function, the lines that ran go first."""
-    source = definition.source
-    lines = range(definition.first - 1, definition.last)
-    worth = definition.likelihood / max(len(lines), _CHUNK_LINES) ** 0.2
-    ran = [index for index in lines if index + 1 in source.called]
-    if len(ran) > 1:
-        # A line that ran is suspect whatever its function's length, but an accessor has no room for a fault.
-        worth = definition.likelihood / _CHUNK_LINES**0.2 * min(1, len(ran) / _BUSY_LINES) ** 0.5
-        yield from (_Piece(worth, source.path, range(index - 1, index + 2)) for index in ran)
-        yield _Piece(worth * (0.9 if len(lines) <= 2 * _CHUNK_LINES else 0.5), source.path, lines)
-    else:
-        yield _Piece(definition.likelihood / max(len(lines), _CHUNK_LINES) ** 0.2, source.path, lines)
-    for start in lines[::_CHUNK_LINES]:
-        yield _Piece(worth / 2, source.path, range(start, min(start + _CHUNK_LINES, lines.stop)))
+    def lacking(self, passage: Passage) -> set[int]:
+        """Return the passage's lines that aren't shown yet, and a few between it and a neighbour, to save a gap."""
+        lines = passage.lines
+        if not lines:
+            return set()
+        before = (line for line in range(lines.start - _LONGEST_BRIDGE - 1, lines.start) if line in self.shown)
+        after = (line for line in range(lines.stop, lines.stop + _LONGEST_BRIDGE + 1) if line in self.shown)
+        wanted = {*range(max(before, default=lines.start), min(after, default=lines.stop)), passage.heading or 0}
+        return {line for line in wanted - self.shown if 1 <= line <= len(self._lines)}
 
+    def cost_of(self, new: set[int]) -> int:
+        """Return the most bytes that the new lines add. Those that join two runs of lines save a label."""
+        started = sum(line - 1 not in new and line - 1 not in self.shown for line in new)
+        joined = sum(line + 1 in self.shown for line in new)
+        label = len(self._label(len(self._lines), len(self._lines))) + 1
+        heading = 0 if self.shown else size(self._name) + _HEADING_BYTES
+        return heading + (started - joined) * label + sum(size(_short(self._lines[line - 1])) + 1 for line in new)
 
-def _excerpts(name: str, lines: Sequence[str], shown: set[int]) -> str:
-    """Quote the chosen lines. They bear no numbers, so that they can be copied."""
-    if len(shown) == len(lines) and all(len(line) <= _LONGEST_LINE for line in lines):
-        return f"## Source: {name} (whole)\n" + fenced("\n".join(lines))
-    parts = []
-    for _, run in groupby(enumerate(sorted(shown)), lambda pair: pair[1] - pair[0]):
-        indexes = [index for _, index in run]
-        parts.append(f"[lines {indexes[0] + 1}-{indexes[-1] + 1} of {len(lines)}]")
-        parts += [_short(lines[index]) for index in indexes]
-    return f"## Source: {name} (excerpts)\n" + fenced("\n".join(parts))
+    def quoted(self) -> str:
+        """Quote the chosen lines. They bear no numbers, so that they can be copied."""
+        if len(self.shown) == len(self._lines) and all(len(line) <= _LONGEST_LINE for line in self._lines):
+            return f"## Source: {self._name} (whole)\n" + fenced("\n".join(self._lines))
+        parts = []
+        for _, run in groupby(enumerate(sorted(self.shown)), lambda pair: pair[1] - pair[0]):
+            numbers = [number for _, number in run]
+            parts.append(self._label(numbers[0], numbers[-1]))
+            parts += [_short(self._lines[number - 1]) for number in numbers]
+        return f"## Source: {self._name} (excerpts)\n" + fenced("\n".join(parts))
+
+    def _label(self, first: int, last: int) -> str:
+        return f"[lines {first}-{last} of {len(self._lines)}]"
 
 
 def _short(line: str) -> str:

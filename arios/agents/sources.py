@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -27,6 +28,7 @@ _LOCK_FILE = re.compile(r"[.-]lock(?:\.\w+|b)?$|shrinkwrap\.json$|\.sum$")
 _CHANGELOG = re.compile(r"(?:^|/)(?:change(?:s|log)|history|news)(?:\.(?:md|rst|txt))?$", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|[._](?:test|spec)\.\w+$|(?:^|/)test_")
 _LARGEST_FILE = 1_000_000
+_LONGEST_LINE = 500
 _MOST_READ = 60
 _MOST_CALLED = 40
 _MOST_IN_FOCUS = 5
@@ -40,8 +42,9 @@ class Source:
     """0 if a failure names it, 1 if the output does, and one more for each import followed."""
     focus: list[int] = field(default_factory=list)
     """The line numbers that matter most."""
-    called: Collection[int] = ()
-    """The lines that the failing test was seen to run."""
+    is_test: bool = False
+    called: frozenset[int] = frozenset()
+    """The lines that the failing tests were seen to run."""
     is_subject: bool = False
     """The failing test's file is named after it."""
 
@@ -49,6 +52,14 @@ class Source:
     def likelihood(self) -> float:
         """How likely its lines in focus are to lead to the fault."""
         return 0.7**self.distance
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def text_of(self, numbers: range) -> str:
+        """Return the start of each of these lines. One minified line may hold thousands of definitions."""
+        return "\n".join(line[:_LONGEST_LINE] for line in self.lines[numbers.start - 1 : numbers.stop - 1])
 
 
 def is_lock_file(path: str) -> bool:
@@ -129,7 +140,8 @@ class _Finder:
             return
         real = path.resolve()
         if real not in self.found and not looks_secret(path.name) and (text := self._read(real)):
-            self.found[real] = Source(real, text, distance)
+            is_test = bool(_TEST_FILE.search(real.relative_to(self._root).as_posix()))
+            self.found[real] = Source(real, text, distance, is_test=is_test)
         source = self.found.get(real)
         if line and source and line not in source.focus and len(source.focus) < _MOST_IN_FOCUS:
             source.focus.append(line)

@@ -50,6 +50,52 @@ def test_what_the_assertion_calls_is_followed_into_a_large_file(project, languag
     assert len(prompt.encode()) <= 32_000
 
 
+STEPS = "".join(f"def step_{n}(item):\n    if item:\n        return item + {n}\n    return 0\n\n" for n in range(1000))
+
+
+def prompt_after_running_all(project, test, sources):
+    """The prompt for a test that ran every line of the sources, which is far more than fits."""
+    project.write("test_a.py", f"import main\n{test}\n")
+    for name, text in sources.items():
+        project.write(name, text)
+    called = {name: range(1, text.count("\n") + 1) for name, text in sources.items() if "def " in text}
+    failure = {"message": "wrong", "file": "test_a.py", "line": 3, "test": "test_a.py::" + test[4 : test.index("(")]}
+    return prompt_for(project, failure, options={"called": called})
+
+
+def test_of_all_that_ran_the_function_that_the_test_speaks_of_is_shown_whole_with_its_imports(project):
+    function = "def round_price(value):\n" + "".join(f"    value += {n}\n" for n in range(40))
+    sources = {"main.py": f'"""A shop."""\nimport decimal\n\n{STEPS}{function}\n{STEPS.replace("step_", "more_")}'}
+    prompt = prompt_after_running_all(project, "def test_prices_are_rounded():\n    assert main.go()", sources)
+    assert function in prompt
+    assert "import decimal\n" in prompt
+
+
+def test_a_long_docstring_gives_way_to_the_code_below_it(project):
+    docstring = '    """' + "".join(f"Paragraph {n} says much about very little.\n" for n in range(900)) + '"""\n'
+    sources = {"main.py": f"def go(value):\n{docstring}    return value / 3\n"}
+    prompt = prompt_after_running_all(project, "def test_a():\n    assert main.go(4) == 2", sources)
+    assert "def go(value):" in prompt
+    assert "return value / 3" in prompt
+
+
+def test_a_long_table_is_shown_where_the_missing_entry_belongs(project):
+    entries = "".join(f'    "W{n:04}": 1,\n' for n in range(0, 9000, 3))
+    sources = {
+        "main.py": f"from words import KINDS\n{STEPS}def kind(word):\n    return KINDS.get(word)\n",
+        "words.py": f"KINDS = {{\n{entries}}}\n",
+    }
+    prompt = prompt_after_running_all(project, "def test_a():\n    assert main.kind('W6001')", sources)
+    assert '"W6000": 1,\n    "W6003": 1,' in prompt
+
+
+def test_a_minified_file_is_cut_to_its_start(project):
+    project.write("app.js", "".join(f"function step{n}(item){{return item+{n}}}" for n in range(1500)))
+    prompt = prompt_for(project, {"message": "step1000 failed", "file": "app.js", "line": 1})
+    assert "function step0(item)" in prompt
+    assert "step1499" not in prompt
+
+
 @pytest.mark.parametrize("message", ["wrong", "uv.lock is out of date"])
 def test_a_lock_file_or_a_changelog_is_shown_only_if_a_failure_names_it(project, message):
     project.write("test_a.py", "FILES = ['uv.lock', 'CHANGES.rst']\n")

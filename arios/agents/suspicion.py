@@ -1,0 +1,97 @@
+"""Weighs the signs that some lines of a definition are where a failure must be fixed."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from arios.agents.called_code import UNREACHED
+from arios.agents.definitions import Definition
+
+# By how much each sign multiplies a line's chance. They were fitted to real fixes, and then rounded.
+# Check a change with scripts/prompt-benchmark.
+_RAN = 6.0
+_FILE_RAN = 4.0
+_SUBJECT = 6.0
+_IN_TRACEBACK = 3.0
+_CONSTANT = 2.0
+_USED_CONSTANT = 2.5
+_IN_A_TEST = 0.15
+_NAMED_BY_FAILURE = 3.5
+_NAMED_BY_TEST = 3.0
+_OWNER_NAMED_BY_FAILURE = 3.0
+_SHARED_WORDS = 2.0
+_PROSE = 0.55
+_SKIPPED = 0.35
+# The powers to which the likelihood by names counts. A trace says most of what it does.
+_NAMES_ALONE = 1.1
+_NAMES_BESIDE_TRACE = 0.35
+
+
+class Suspicion:
+    def __init__(self, definitions: Sequence[Definition], messages: str, failing_text: str) -> None:
+        """`messages` are the failed tests' names and errors, and `failing_text` has their code too."""
+        self._failure_words = _words(messages)
+        wanted = _words(failing_text)
+        self._shared = {each: wanted & _words(each.source.text_of(each.lines)) for each in definitions}
+        self._holders = Counter(word for words in self._shared.values() for word in words)
+        self._namesakes = Counter(each.node.name for each in definitions)
+        self._is_traced = any(each.has_run for each in definitions)
+        self._used_by_what_ran = {name for each in definitions if each.has_run for name in each.uses}
+        self._of_whole = {each: self._by_use(each) * self._by_place(each) * self._by_name(each) for each in definitions}
+
+    def of(self, definition: Definition, lines: range, is_prose: bool) -> float:
+        """Return a number that grows with the chance of each of the lines to need a change."""
+        source = definition.source
+        suspicion = self._of_whole[definition]
+        if shared := self._shared[definition]:
+            suspicion *= _SHARED_WORDS ** self._rarity(shared & _words(source.text_of(lines)))
+        if is_prose:
+            suspicion *= _PROSE
+        elif definition.has_run and source.called.isdisjoint(range(lines.start - 2, lines.stop + 2)):
+            suspicion *= _SKIPPED
+        return suspicion
+
+    def _by_use(self, definition: Definition) -> float:
+        power = _NAMES_BESIDE_TRACE if self._is_traced else _NAMES_ALONE
+        factor: float = max(definition.likelihood / UNREACHED, 1) ** power
+        name = definition.node.name
+        if definition.has_run:
+            factor *= _RAN
+        elif definition.is_constant:
+            # No trace shows a constant. A name that many of them share says less about each.
+            certainty = (name in self._used_by_what_ran) / math.sqrt(self._namesakes[name])
+            factor *= _CONSTANT * _USED_CONSTANT**certainty
+        return factor
+
+    def _by_place(self, definition: Definition) -> float:
+        source = definition.source
+        if source.is_test:
+            return _IN_A_TEST
+        # A file of constants has no line that could be seen to run.
+        is_read = definition.is_constant and definition.node.name in self._used_by_what_ran
+        factor = _FILE_RAN if source.called or is_read else 1
+        if source.is_subject:
+            factor *= _SUBJECT
+        if any(line in definition.lines for line in source.focus):
+            factor *= _IN_TRACEBACK
+        return factor
+
+    def _by_name(self, definition: Definition) -> float:
+        """The words of a test tell which feature it is about, even if it reaches that through many calls."""
+        node = definition.node
+        own = _words(node.name) & self._shared[definition]
+        factor = math.pow(_NAMED_BY_TEST, self._rarity(own))
+        factor *= math.pow(_NAMED_BY_FAILURE, self._rarity(own & self._failure_words))
+        owners = f"{definition.source.path.stem} {node.scope.rpartition('.')[0]}"
+        if _words(owners) & self._failure_words:
+            factor *= _OWNER_NAMED_BY_FAILURE
+        return factor
+
+    def _rarity(self, words: Iterable[str]) -> float:
+        """Return 1 for a word that only one definition has, and at most 2 for many such words."""
+        return min(2, math.sqrt(math.fsum(1 / self._holders[word] for word in words)))
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)}
