@@ -9,7 +9,9 @@ _TASK = r"[a-z][\w-]{0,40}+(?::[\w-]{1,40}+){0,3}"
 # As in `cart: `, `cart:unit: `, `packages/cart unit: ` and `[cart]: `. pnpm opens a task with `$`.
 _LABELLED = rf"(?m)^(\[{_NAME}\]|{_NAME}(?:[: ]{_TASK})?)(?::|\$(?= ))(?: |$)"
 _SURELY_A_TASK = (
-    r"\[?@[\w.-]+/[\w.-]+(?:[]: ]|$)|[^: ]+[: ](?:test|build|lint|check|typecheck|type-check|dev|start)[\w:-]*$"
+    r"\[?@[\w.-]+/[\w.-]+(?:[]: ]|$)"
+    # "Total tests: " and "Failed build: " begin sentences.
+    r"|(?![A-Z][a-z]+ )[^: ]+[: ](?:test|build|lint|check|typecheck|type-check|dev|start)[\w:-]*$"
 )
 _NEVER_A_TASK = r"(?i)\W*(?:error|warn|warning|note|hint|help|info|debug|remote|fatal|std(?:out|err)|expected|actual)\b"
 _OPENING = r"\$ |: (?:[>$] \S|cache (?:miss|hit|bypass)|Process started)"

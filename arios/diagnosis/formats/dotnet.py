@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from arios.diagnosis.formats.base import EVERY, Format, Match, rule
 from arios.diagnosis.paths import Frame, frames_in
-from arios.diagnosis.stacks import first_match, message_of
+from arios.diagnosis.stacks import first_match, indent_of, message_of
 
 _STACK_LINE = r"\s+(?:at |--- End of|\S.*\(\d+,\d+\): at )|--- End of"
 
@@ -22,6 +22,23 @@ class Dotnet(Format):
         self.log.take(r" *Stack Trace:$")
         self.report_test(match[1], *_error(lines + self.log.take_while(_STACK_LINE)))
         return True
+
+    @rule("error TESTERROR:", r" *.*: error TESTERROR: *$", limit=EVERY)
+    def terminal_failure(self, match: Match) -> bool:
+        """Since .NET 9, a terminal is shown each failed test as an error of the build."""
+        heading = self.log.take(r" +(\S.*?) \([<\d][\w .]*\): Error Message: ?(.*)")
+        if heading:
+            lines = self.log.take_indented(indent_of(heading[0]) - 1)
+            self.report_test(heading[1], *_error([heading[2], *lines]))
+        return bool(heading)
+
+    @rule(
+        "Test summary: ",
+        r"Test summary: total: \d+[,;] failed: (\d{1,9})[,;] succeeded: (\d{1,9})[,;] skipped: (\d{1,9})",
+        limit=EVERY,
+    )
+    def terminal_totals(self, match: Match) -> None:
+        self.report_totals(int(match[2]), int(match[1]), int(match[3]))
 
     @rule(" [FAIL]", r"    (\S.*) \[FAIL\]$", limit=EVERY)
     def xunit_failure(self, match: Match) -> None:
@@ -40,7 +57,7 @@ class Dotnet(Format):
         text = " ".join([match[0], *self.log.take_while(r" +(?:Passed|Failed|Skipped): \d+$")])
         counts = {word.lower(): int(count) for word, count in re.findall(r"(Passed|Failed|Skipped): (\d{1,9})", text)}
         # Scripts print these words too.
-        if counts and (self.log.take(" Total time: |Test Run (?:Failed|Successful)")):
+        if counts and self.log.take(" Total time: |Test Run (?:Failed|Successful)"):
             self.report_totals(counts.get("passed", 0), counts.get("failed", 0), counts.get("skipped", 0))
         return bool(counts)
 
