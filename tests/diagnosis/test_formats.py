@@ -147,3 +147,19 @@ def test_blocked_means_that_tests_could_not_run(name, blocked):
 def test_other_tools(log, category, location):
     (failure,) = read(log).failures
     assert (failure.category, failure.location) == (category, location)
+
+
+def test_the_second_stack_of_a_supertest_error_is_no_failure_of_its_own():
+    log = """
+      0 passing (45ms)
+      1 failing
+
+      1) cart
+           answers:
+         Error: expected 200 "OK", got 404 "Not Found"
+          at Context.<anonymous> (test/cart.js:6:8)
+      ----
+          at Test._assertStatus (node_modules/supertest/lib/test.js:252:14)
+    end
+    """
+    assert [failure.test for failure in read(log, 1).failures] == ["cart > answers"]

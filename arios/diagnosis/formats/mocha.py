@@ -43,7 +43,8 @@ class Mocha(Format):
         while len(titles) < 20 and (title := self.log.take(rf" {{{5 + 2 * len(titles)}}}(\S.*)")):
             titles.append(title[1])
         lines = self.log.take_until(r"  \d+\) |  \d+ passing | +at .*[\d)]$|> \S+@|npm (?:error|ERR)")
-        message, frames = js_error(lines + self.log.take_while(r" +at | *Caused by: "))
+        # supertest joins two stacks with a row of dashes.
+        message, frames = js_error(lines + self.log.take_while(r" +at | *Caused by: | +----$"))
         test = " > ".join(titles).removesuffix(":")
         if not re.search(_HOOK, test):
             self.evidence.record(test, "failed")
