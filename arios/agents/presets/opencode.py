@@ -33,6 +33,8 @@ def _launch(job: Job) -> Launch:
     argv = [
         # Only its log tells of retries. A title saves the request that would make one up.
         *("opencode", "run", "--format", "json", "--print-logs", "--log-level", "ERROR", "--title", "arios"),
+        # Versions without this flag also ignore the variables below, and so must refuse to start.
+        *("--dir", str(job.cwd)),
         *option("--model", job.config.model),
         *job.config.args,
     ]
