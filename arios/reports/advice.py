@@ -193,7 +193,9 @@ class _Advice:
         statuses = {task.status for task in self.report.tasks}
         stop = self._after_stop()
         ways = [stop, self._merge_tasks()]
-        if not stop and "failed" in statuses:
+        if not stop and {"failed", "pending"} <= statuses:
+            ways.append(_step("Fix what made the tasks fail alike, then go on", self._resume))
+        elif not stop and "failed" in statuses:
             ways.append(_step("Try the failed tasks again", self._resume))
         elif not stop and "pending" in statuses:
             text = "See the checkpoint's result, commit a fix and start again"

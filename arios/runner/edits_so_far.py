@@ -5,7 +5,8 @@ The run writes it, and not the reader, because only the run knows all the secret
 
 import math
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from arios.recovery.context import RunContext
 from arios.reports.files import ReportFiles
@@ -18,7 +19,18 @@ _PAUSE_FOR_EACH_SECOND_SPENT = 30
 _EXACT = "patches/so-far.exact.patch"
 
 
-class EditsSoFar:
+@contextmanager
+def showing_edits_so_far(context: RunContext) -> Iterator[None]:
+    """Only a kill leaves the patch behind. An attempt that ends in any other way has a patch of its own."""
+    edits = _EditsSoFar(context)
+    try:
+        with context.workdir.supervisor.watching(edits.refresh):
+            yield
+    finally:
+        edits.remove()
+
+
+class _EditsSoFar:
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._attempt: AttemptStarted | None = None

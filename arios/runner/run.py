@@ -16,7 +16,7 @@ from arios.runner.delivery import (
     warn_of_unfinished_work,
     withdraw_last_report,
 )
-from arios.runner.edits_so_far import EditsSoFar
+from arios.runner.edits_so_far import showing_edits_so_far
 from arios.runner.faults import describe_fault
 from arios.runner.session import Frontend
 from arios.runner.wiring import Wiring
@@ -90,7 +90,7 @@ class Run:
             self._supervisor.deadline = None
 
     def _carry_out(self) -> None:
-        with self._supervisor.preempting(), self._supervisor.watching(EditsSoFar(self._context).refresh):
+        with self._supervisor.preempting(), showing_edits_so_far(self._context):
             self._begin()
             self._wiring.sequencer.run()
             self._judge_final_tree()

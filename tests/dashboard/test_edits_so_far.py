@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from arios.runner.history import History
 from arios.workspace.store import store_file
 from tests.dashboard.test_server import SECRET, get
@@ -39,3 +41,13 @@ def test_they_are_shown_redacted_and_leave_nothing_in_the_snapshots(project, das
         assert SECRET not in text
     with closing(sqlite3.connect(store_file(history.location.state_dir))) as store:
         assert not store.execute("SELECT 1 FROM blobs WHERE data = ?", (b"half done\n",)).fetchall()
+
+
+@pytest.mark.long
+def test_an_attempt_that_ends_leaves_only_its_own_patch(project):
+    project.checkpoint(checks=[{"file": "absent"}], experiments=False)
+    project.commit()
+    agent = "echo x > value; until ls .git/arios/runs/*/patches/*so-far.patch; do sleep 0.2; done"
+    report = project.arios("recover", "--max-attempts", "1", "--agent-command", agent, "--json").json
+    assert report["checkpoints"][0]["recovery"]["attempts"][0]["changedFiles"] == ["value"]
+    assert not list(project.path.rglob("*so-far*"))
