@@ -13,6 +13,8 @@ from arios.project.tree import joined
 from arios.schema.results import Failure
 from arios.workspace.substitution import File
 
+_KINDS_OF_DATA = ("test", "fixture", "snapshot")
+
 
 def overlays_of_tests(history: History, older: Point, bad: Point, failures: Collection[Failure]) -> Iterator[Overlay]:
     """Yield ways to carry back the tests that `bad` brought: first the failing ones alone, then their whole files.
@@ -26,6 +28,20 @@ def overlays_of_tests(history: History, older: Point, bad: Point, failures: Coll
         yield alone
     if tests:
         yield whole
+
+
+def parts_of_tests(history: History, point: Point, paths: Collection[str], failures: Collection[Failure]) -> set[str]:
+    """Return the files that hold one of the failed tests, or data that may be its cases.
+
+    A failure's place alone doesn't tell, since it may be in a helper that all tests share.
+    """
+    named = [name for each in failures if each.test for name in (each.file, each.test.partition("::")[0]) if name]
+    found = {joined(history.project, name) for name in named}.intersection(paths)
+    found |= history.tests_among([path for path in paths if not language_of(path)], _KINDS_OF_DATA)
+    sources = _sources(history.files(point, [path for path in paths if language_of(path)]))
+    mixed = {path for path, source in sources.items() if source.inline_tests()}
+    wanted = _wanted(history, failures)
+    return found.union(path for path, source in sources.items() if sliced({path: source}, wanted, mixed))
 
 
 def _failing_tests_alone(

@@ -104,11 +104,11 @@ class History:
         found = self.git.attempt("grep", "-z", "-l", "-I", "-i", "--no-color", "--basic-regexp", "-e", pattern)
         return os.fsdecode(found.output).split("\0")[:-1]
 
-    def tests_among(self, paths: Collection[str]) -> set[str]:
+    def tests_among(self, paths: Collection[str], kinds: Collection[str] = _KINDS_OF_TESTS) -> set[str]:
         """Those that are tests, their data or their configuration."""
         layout = Layout(SnapshotTree(self.workspace, self.now), self.project)
         with self.workspace.reading():
-            return {path for path in paths if layout.kind(path) in _KINDS_OF_TESTS}
+            return {path for path in paths if layout.kind(path) in kinds}
 
     def is_cut_off(self, point: Point) -> bool:
         """Whether a shallow clone lacks the commit's parents."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from arios.workspace.substitution import File
 
 _LARGEST_ALIGNED_BYTES = 2 << 20
+_LAYOUT = b", \t\r\n"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Hunk:
     @property
     def end(self) -> int:
         return self.start + len(self.added)
+
+    @property
+    def only_adds(self) -> bool:
+        """A new row of a table may also give the row before it a comma, or align it anew."""
+        added = {line.translate(None, _LAYOUT) for line in self.added}
+        return all(line.translate(None, _LAYOUT) in added for line in self.removed)
 
 
 def hunks_of(path: str, old: File | None, new: File | None) -> list[Hunk]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from arios.experiments.culprit import reasons
 from arios.experiments.culprit.bisection import Bisection, Boundary
+from arios.experiments.culprit.carrying import parts_of_tests
 from arios.experiments.culprit.change import Change
 from arios.experiments.culprit.dependencies import Dependencies
 from arios.experiments.culprit.finding import Finding
@@ -18,7 +19,7 @@ from arios.experiments.culprit.trials import Trials
 from arios.experiments.halves import checks_that_test
 from arios.experiments.lab import Lab, left_out_hint
 from arios.project.ecosystems.python_manifests import normalised
-from arios.project.tree import as_text, joined
+from arios.project.tree import as_text
 from arios.schema.results import Verification
 
 _MOST_LATER_COMMITS = 12
@@ -109,8 +110,8 @@ class Search:
 
         reverter = Reverter(change, self._trials)
         hunks = reverter.fewest_hunks()
-        only_adds_tests = bool(hunks) and all(change.is_in_tests(hunk) and not hunk.removed for hunk in hunks)
-        if only_adds_tests and (may_be_new or self._extends_failing_tests(hunks)):
+        only_adds_tests = bool(hunks) and all(change.is_in_tests(hunk) and hunk.only_adds for hunk in hunks)
+        if only_adds_tests and (may_be_new or self._extends_failing_tests(bad, hunks)):
             self.finding = Finding()
             already_tried = len(self._bisection.tried)
             carried = self._bisection.with_tests_carried_back(replace(boundary, good_at=None, older="absent"))
@@ -172,11 +173,10 @@ class Search:
         is_of_tests = all(identity[0] in checks for identity in traced) and not self._symptoms.are_certain(traced)
         return is_of_tests and not good.overlay and not self._symptoms.are_named_in(traced, self._trials.result(good))
 
-    def _extends_failing_tests(self, hunks: Sequence[Hunk]) -> bool:
+    def _extends_failing_tests(self, bad: Point, hunks: Sequence[Hunk]) -> bool:
         """A new assertion or table row, like a new test, may only show what an older commit broke."""
-        failures = [self._symptoms.failures[identity] for identity in self._trials.traced]
-        names = {name for each in failures if each.test for name in (each.file, each.test.partition("::")[0]) if name}
-        return {hunk.path for hunk in hunks} <= {joined(self._history.project, name) for name in names}
+        paths = {hunk.path for hunk in hunks}
+        return paths == parts_of_tests(self._history, bad, paths, self._trials.failures_at(bad))
 
     def _upgraded_packages(self, change: Change, hunks: Sequence[Hunk]) -> list[str]:
         files = (change.files[path] for path in {hunk.path for hunk in hunks})

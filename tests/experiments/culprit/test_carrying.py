@@ -107,6 +107,27 @@ def test_go_test_whose_package_has_tests_of_newer_code(project):
 
 @pytest.mark.long
 @needs_go
+def test_new_row_is_not_blamed_when_a_helper_in_another_file_reports_it(project):
+    helper = 'func same(t *testing.T, a, b int) {\n\tif a != b {\n\t\tt.Error("wrong")\n\t}\n}\n'
+    tests = GO_TESTS + "\nfunc TestHalf(t *testing.T) {\n\tsame(t, Half(0), 0)\n%s}\n"
+    start_with_go(project, {"half.go": GO_HALF % 2, "common_test.go": GO_TESTS + helper, "half_test.go": tests % ""})
+    culprit = commit(project, "Break", {"half.go": GO_HALF % 3})
+    commit(project, "Test more", {"half_test.go": tests % "\tsame(t, Half(4), 2)\n"})
+    assert search(project).culprit.commit == culprit
+
+
+@pytest.mark.long
+def test_new_case_in_a_data_file_is_not_blamed(project):
+    body = "for line in open('tests/data/even.txt'): self.assertEqual(half(int(line)) * 2, int(line))"
+    tests = TEST.replace("self.assertEqual(half(4), 2)", body)
+    start_with_tests(project, {"calc.py": GOOD, "test_calc.py": tests, "tests/data/even.txt": "0\n"})
+    culprit = commit(project, "Break", {"calc.py": BAD})
+    commit(project, "Test more", {"tests/data/even.txt": "0\n4\n"})
+    assert search(project).culprit.commit == culprit
+
+
+@pytest.mark.long
+@needs_go
 def test_revert_is_widened_to_a_failure_that_a_panic_hid(project):
     first = "package calc\n\nfunc First(a []int) int { return a[%d] }\n"
     tests = GO_TESTS + go_test("First", "First([]int{7}) != 7") + go_test("Half", "Half(4) != 2")

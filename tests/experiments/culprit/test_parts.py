@@ -101,6 +101,12 @@ def test_hunks_undo_a_change_and_are_found_again_after_later_ones():
                 assert undone(text_file(later), [moved]).content.count(b"later") == b"".join(later).count(b"later")
 
 
+@pytest.mark.parametrize(("new", "only_adds"), [(b"[1,  2],\n[10, 20]\n", True), (b"[1, 3],\n[10, 20]\n", False)])
+def test_new_row_only_adds_although_it_changes_the_layout_of_the_last(new, only_adds):
+    [hunk] = hunks_of("cases.json", text_file([b"[1, 2]\n"]), text_file([new]))
+    assert hunk.only_adds == only_adds
+
+
 def verification(*failures, results=None, status=None, unloadable=(), **check):
     status = status or ("failed" if failures else "passed")
     result = CheckResult(**{"name": "test", "status": status, "exit_code": int(status == "failed"), **check})
