@@ -65,7 +65,7 @@ def test_a_sound_page_passes(visit, html, keys):
 @pytest.mark.parametrize(
     ("html", "keys", "expected"),
     [
-        ("Kettle<script>\ntotl()</script>", {"contains": "Kettle"}, "totl is not defined\n    at /index.html:3"),
+        ("Kettle<script>\ntotl()</script>", {"contains": "Kettle"}, "totl is not defined\n    at /:3"),
         ("<script>setTimeout(async () => { throw new Error('late') }, 100)</script>", {}, "(in promise) Error: late"),
         ("<script src=broken.js></script>", {}, "SyntaxError: Unexpected token '='\n    at /broken.js:2"),
         ("<script src=packed.js></script>", {}, "at /src/cart.ts:7"),

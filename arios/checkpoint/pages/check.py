@@ -69,8 +69,13 @@ def _outcome(workdir: Workdir, paths: Paths, visit: Visit, log: Path) -> CheckOu
 
 
 def _failure(paths: Paths, error: PageError) -> Failure:
-    frames = [frame(place.address, str(place.line or "") or None) for place in error.places]
+    frames = [frame(_file_behind(place.address), str(place.line or "") or None) for place in error.places]
     file, line = paths.locate([each for each in frames if paths.may_be_source(each.path)], paths.origin)
     is_elsewhere = error.places and not file
     message = f"{error.message} (at {error.places[0]})" if is_elsewhere else error.message
     return Failure(category=error.category, message=message, file=file, line=line, tool="browser")
+
+
+def _file_behind(address: str) -> str:
+    """A guess, which counts only if the project has such a file. The server may render the page itself."""
+    return f"{address}index.html" if address.endswith("/") else address

@@ -148,7 +148,7 @@ class ScriptWatch:
         with suppress(Error, OSError, ValueError):
             if link and (found := original_place(self._read(link, map_address), line, column)):
                 return Place(address=urljoin(map_address, found[0]), line=found[1] + 1)
-        return Place(address=_file_behind(address), line=line + 1)
+        return Place(address=_without_query(address), line=line + 1)
 
     def _read(self, link: str, address: str) -> bytes:
         if link.startswith("data:"):
@@ -158,14 +158,12 @@ class ScriptWatch:
 
 
 def _not_loaded(address: str, why: str, asker: str) -> PageError:
-    places = [Place(address=_file_behind(each)) for each in (address, asker) if each]
+    places = [Place(address=_without_query(each)) for each in (address, asker) if each]
     return PageError(category="runtime_error", message=_cut(f"the script {address} did not load: {why}"), places=places)
 
 
-def _file_behind(address: str) -> str:
-    parts = urlsplit(address)
-    path = f"{parts.path}index.html" if parts.path.endswith("/") else parts.path
-    return parts._replace(path=path, query="", fragment="").geturl()
+def _without_query(address: str) -> str:
+    return urlsplit(address)._replace(query="", fragment="").geturl()
 
 
 def _cut(text: str) -> str:
