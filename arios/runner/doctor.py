@@ -23,6 +23,7 @@ from arios.loading.documents import documents_in
 from arios.loading.references import check_agents
 from arios.loading.settings import load_settings, settings_file
 from arios.process.command import Command
+from arios.process.extras import how_to_add_extra
 from arios.process.supervisor import Supervisor
 from arios.process.workdir import Workdir
 from arios.project.detection import detect
@@ -239,7 +240,7 @@ def _search() -> Finding:
         return Finding("state", "knowledge search", "ok", f"by keywords only, since {MODEL_VARIABLE} is off")
     if find_spec("fastembed"):
         return Finding("state", "knowledge search", "ok", "by keywords, and by meaning if the model can be loaded")
-    return Finding("state", "knowledge search", "absent", "by keywords only", "install the extra arios[semantic]")
+    return Finding("state", "knowledge search", "absent", "by keywords only", how_to_add_extra("semantic"))
 
 
 def _knowledge(location: Location) -> Iterator[Finding]:

@@ -2,9 +2,7 @@
 
 import os
 import re
-import shlex
 import socket
-import sys
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Any
@@ -13,6 +11,7 @@ from arios.agents.resolution import DEFAULT, resolve_agent
 from arios.backlog.crew import Crew, Hire
 from arios.loading.settings import load_settings
 from arios.loading.validation import validate_model
+from arios.process.extras import how_to_add_extra
 from arios.process.supervisor import Supervisor
 from arios.schema.config import BUILTIN, Settings, WorkSettings
 from arios.schema.definition import RunDefinition
@@ -67,9 +66,7 @@ def _with_project_settings(given: WorkSettings, location: Location) -> WorkSetti
 
 def _require_usable(settings: WorkSettings, location: Location) -> None:
     if not find_spec("temporalio"):
-        # Plain `pip` may belong to another environment, as it does after `pipx install`.
-        install = shlex.join([sys.executable, "-m", "pip", "install", "arios[temporal]"])
-        raise InvalidInput(f"--temporal needs Temporal's SDK. Install it with `{install}`.")
+        raise InvalidInput(f"--temporal needs Temporal's SDK; {how_to_add_extra('temporal')}.")
     address = _ADDRESS.fullmatch(settings.temporal or "")
     if not address or not 0 < int(address[1]) < 65536:
         raise InvalidInput(f"--temporal: {settings.temporal!r:.200} is not HOST:PORT. Write it like localhost:7233.")

@@ -13,6 +13,7 @@ from arios.agents.presets.base import Cli, Job, Launch, Output, OverAcp, Reading
 from arios.agents.presets.command import module_argv, shell_argv
 from arios.agents.presets.table import CLIS
 from arios.agents.programs import working_pipelines
+from arios.process.extras import how_to_add_extra
 from arios.project.commands import Invocation
 
 _KIND_BY_CODE: dict[object, Kind] = {-32000: "login", -32003: "rate_limit", -32004: "rate_limit"}
@@ -28,7 +29,7 @@ _STOPS = {
 
 def _launch(job: Job) -> Launch:
     if not importlib.util.find_spec("acp"):
-        raise Unusable("needs the SDK of the Agent Client Protocol", "install it with `pip install 'arios[acp]'`")
+        raise Unusable("needs the SDK of the Agent Client Protocol", how_to_add_extra("acp"))
     known = _known_cli(job)
     kept = known.over_acp(job) if known else OverAcp()
     order = {

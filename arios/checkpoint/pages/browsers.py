@@ -5,6 +5,7 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
+from arios.process.extras import how_to_add_extra
 from arios.schema.errors import InvalidInput
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -20,7 +21,7 @@ def installed_browser() -> str | None:
 def what_pages_lack() -> tuple[str, str] | None:
     """The cause and the remedy, if no page could be checked on this machine."""
     if not find_spec("playwright"):
-        return "a `page` check needs Playwright", "install arios with its extra, as `arios[browser]`"
+        return "a `page` check needs Playwright", how_to_add_extra("browser")
     if installed_browser():
         return None
     if chosen := os.environ.get("ARIOS_BROWSER"):
