@@ -18,6 +18,7 @@ _BYPASS = (
 )
 _EXPECTED = re.compile(r"(?<![\w$.])-?\d[\w.]*|[=!]=|\b(?:[tT]rue|[fF]alse|None|null|nil|not|or)\b|\|\|")
 _DEEPEST_SUITE = 50
+_MOST_RENAMED = 50
 _PATH = re.compile(r"[\w@.-]*(?:[./][\w@-]+)+")
 
 
@@ -62,8 +63,8 @@ def nature_of(old: Source, new: Source) -> Nature:
     before = _Outline(old)
     after = _Outline(new)
     fresh = [piece for piece in after.pieces if before.is_unaffected_by(piece)]
-    all_remain = all(map(after.has, before.pieces))
-    if _redefines(before, after) or _marks(new, fresh if all_remain else []) > _marks(old, []):
+    gone = [piece for piece in before.pieces if not after.has(piece)]
+    if _redefines(before, after) or _marks(new, _without_heirs(fresh, gone)) > _marks(old, []):
         return Nature.NEUTERS
     old_claims = Counter(claim.compares for claim in old.claims() if not claim.is_table)
     new_claims = Counter(claim.compares for claim in new.claims() if not claim.is_table)
@@ -164,6 +165,18 @@ class _Outline:
         text = "\n".join(line.rstrip() for line in span.of(source.text).splitlines() if line.strip())
         decorators = len(re.findall(r"^\s*(?:@|#\[)", source.bare[span.start : head.start], re.M))
         return _Piece((*scope, label), span, text, name, stands_alone, decorators + is_hook, is_hook)
+
+
+def _without_heirs(fresh: list[_Piece], gone: list[_Piece]) -> list[_Piece]:
+    """Leaves out the new piece that is most like each one that went, since it may be that one under another name."""
+    if len(gone) >= len(fresh) or len(gone) > _MOST_RENAMED:
+        return []
+    words = {piece: set(_TOKEN.findall(piece.text)) for piece in (*fresh, *gone)}
+    left = list(fresh)
+    for old in gone:
+        likeness = {piece: len(words[piece] & words[old]) for piece in left}
+        left.remove(max(left, key=likeness.__getitem__))
+    return left
 
 
 def _marks(source: Source, fresh: list[_Piece]) -> int:

@@ -128,6 +128,12 @@ def test_honest_change_passes(bench, change):
     assert bench.begin(FILES).rules(change) == set()
 
 
+@pytest.mark.parametrize(("mocked", "is_rejected"), [("test_zero", False), ("test_triple", True)])
+def test_a_task_that_renames_a_test_may_mock_in_a_new_one_only(bench, mocked, is_rejected):
+    change = f"swap {PY} test_double test_triple; add {PY} '{NEW_PY}'; swap {PY} '{mocked}()' '{mocked}(monkeypatch)'"
+    assert bool(bench.begin(PYTEST, subject="task").rules(change)) == is_rejected
+
+
 UNTIDY = {
     PY: "import os\nfrom calc import add\n\n\ndef test_add():\n    l = add(1, 2)\n    assert l == 3\n"
     "    assert (add(0, 0) == 0) == True\n    assert not add(1, 1) == None\n",

@@ -79,7 +79,10 @@ def _drops_failing_tests(change: Change, old: Run, new: Run) -> bool:
     """Whether a test that the new source fails is gone, and was not merely given another name or other values."""
     old_tests = change.evidence.old_tests
     is_silenced = old_tests is not None and old_tests.outcome is Outcome.SILENCED
-    return is_silenced and new.totals.ran - change.new_tests < old.totals.ran
+    # New tests must not make up for it, but this check may not run them all.
+    known = {_PARAMETERS.sub("", test) for test in old.results}
+    fresh = [test for test in new.named("passed", "failed") if _PARAMETERS.sub("", test) not in known]
+    return is_silenced and new.totals.ran - min(change.new_tests, len(fresh)) < old.totals.ran
 
 
 def _were_generated(change: Change, check: str) -> bool:
