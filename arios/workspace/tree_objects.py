@@ -36,15 +36,18 @@ def write_index(git: RunsGit, index: Path) -> str:
 def write_work_tree(git: RunsGit, index: Path) -> str:
     """Return the id of the tree that `git add --all` would stage, but for caches and large untracked files."""
     with _on_copy_of(git, index) as private:
+        excludes = [f"--exclude={name}" for name in _NEVER_ADDED]
+        listing = private.run("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", *excludes)
+        # The checks see a file on disk, even if `git update-index --skip-worktree` tells git not to look.
+        if skipped := [path for path in _tagged("S", listing) if os.path.lexists(git.folder / path)]:
+            private.run("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=_joined(skipped))
         # This also finds the edits that `git update-index --assume-unchanged` would hide.
         private.run("update-index", "-q", "--unmerged", "--really-refresh")
         edited = private.run("diff-files", "-z", "--name-only").split("\0")[:-1]
-        excludes = [f"--exclude={name}" for name in _NEVER_ADDED]
-        untracked = private.run("ls-files", "-z", "--others", "--exclude-standard", *excludes).split("\0")[:-1]
-        paths = edited + [path for path in untracked if _is_small_file(git.folder / path)]
+        paths = edited + [path for path in _tagged("?", listing) if _is_small_file(git.folder / path)]
         if paths:
             update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            private.run("-c", "core.safecrlf=false", *update, stdin=os.fsencode("\0".join(paths) + "\0"))
+            private.run("-c", "core.safecrlf=false", *update, stdin=_joined(paths))
         return private.run("write-tree", "--missing-ok").strip()
 
 
@@ -61,6 +64,15 @@ def _on_copy_of(git: RunsGit, index: Path) -> Iterator[RunsGit]:
         with suppress(FileNotFoundError):  # A new repository has no index yet.
             shutil.copy2(index, copy)  # with its time, by which git knows which entries to distrust
         yield git.with_env(GIT_INDEX_FILE=str(copy))
+
+
+def _tagged(tag: str, listing: str) -> list[str]:
+    """The paths that `git ls-files -z -t` gave this tag."""
+    return [entry.partition("\0")[0] for entry in f"\0{listing}".split(f"\0{tag} ")[1:]]
+
+
+def _joined(paths: list[str]) -> bytes:
+    return os.fsencode("\0".join(paths) + "\0")
 
 
 def _is_small_file(path: Path) -> bool:

@@ -107,9 +107,10 @@ def test_only_what_changed_since_the_merge_base_counts(project):
     assert (verdict(report), report["knownFailures"]) == ("verified", 1)
 
 
-def test_a_file_that_git_is_told_to_overlook_is_seen(project):
+@pytest.mark.parametrize("option", ["--assume-unchanged", "--skip-worktree"])
+def test_a_file_that_git_is_told_to_overlook_is_seen(project, option):
     start(project)
-    change(project, "git update-index --assume-unchanged test_calc.py", SKIP)
+    change(project, f"git update-index {option} test_calc.py", SKIP)
     assert review(project, no_checks=True) == "unverified test_edited"
 
 
