@@ -14,7 +14,8 @@ _NAME = re.compile(r"(?:(?<=self\.)|(?<![\w$.])(?<!from ))[A-Za-z_$][\w$]*")
 _TEST_CALL = re.compile(r"(?:await )?(?:test|it|specify|describe|suite|context|Deno\.test|assert\w*|expect)\b")
 _BYPASS = (
     r"\b(?:return|continue)[ \t;]*$|\b(?:try|except|catch|rescue|suppress|collect_ignore\w*)\b|^\s*del\s"
-    r"|\bif \(?(?:[fF]alse|0)\b|\b(?:mock\w*|Mock\w*|patch|monkeypatch|stub\w*|spyOn)\b"
+    r"|\bif \(?(?:[fF]alse|0)\b|\b(?:mock\w*|Mock\w*|patch|monkeypatch|stub\w*|spyOn|receive_messages)\b"
+    r"|\.to receive\("
 )
 _EXPECTED = re.compile(r"(?<![\w$.])-?\d[\w.]*|[=!]=|\b(?:[tT]rue|[fF]alse|None|null|nil|not|or)\b|\|\|")
 _DEEPEST_SUITE = 50

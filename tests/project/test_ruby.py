@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from arios.experiments.old_tests import OldTests, Outcome
 from arios.process.supervisor import Supervisor
 from arios.project.detection import detect_checkpoint
 from tests.guard.bench import SHELL, Bench, failing_lint, write
@@ -153,6 +154,24 @@ def test_a_detected_project_is_repaired(project, files, addition):
     (project.outside / "agent.sh").write_text(f"{SHELL}{FIX}; {addition}")
     code, attempt = recover(project, files, "--agent-command", 'bash -e "$OUTSIDE/agent.sh"')
     assert (code, attempt["outcome"], attempt["violations"]) == (0, "fixed", [])
+
+
+@pytest.mark.long
+@needs_ruby
+@pytest.mark.parametrize(("files", "test"), [(RSPEC, "spec/calc_spec.rb"), (MINITEST, "test/calc_test.rb")])
+def test_a_test_may_follow_a_rename_for_review(project, files, test):
+    renamed = {**files, "lib/calc.rb": CALC.replace("add", "sum").replace(" - ", " + ")}
+    code, attempt = recover(project, renamed, "--agent-command", f"sed -i 's/[.]add(/.sum(/' {test}")
+    assert (code, attempt["violations"]) == (0, [])
+    assert [finding["rule"] for finding in project.report["review"]] == ["test_edited"]
+
+
+def test_a_task_may_not_mock_what_an_old_example_tests(bench):
+    mock = "before { allow(subject).to receive(:add).and_return(3) }"
+    change = f"swap spec/calc_spec.rb 'Calc do' 'Calc do\\n  {mock}'"
+    old_tests = OldTests(Outcome.FAIL)
+    violations = bench.judge(bench.begin(RSPEC, subject="task").change(change), old_tests=old_tests)
+    assert [violation.rule for violation in violations] == ["test_edited"]
 
 
 @pytest.mark.long

@@ -221,6 +221,10 @@ ECOSYSTEM = Ecosystem(
     plan_words=PlanWords(
         "ruby bundle rake rspec rails rubocop", also_english="bundle", subcommands="rspec rubocop", script_suffixes="rb"
     ),
+    # RSpec quotes the line of source first.
+    unresolved_name=(
+        r"(?:Failure/Error:(?s:.*?)\n\s*)?(?:(?:Load|Name)Error:|NoMethodError:\s+undefined method \S+ for (?!nil))"
+    ),
     test_files=r"_(?:spec|test)\.rb$",
     test_config=r"\.rspec(?:-local)?|\.simplecov",
     lint_config=r"\.(?:rubocop|standard)(?:_todo)?\.yml|\.rubocop",
