@@ -2,8 +2,10 @@
 
 import pytest
 
+from arios.experiments.old_tests import OldTests, Outcome
+from arios.guard.policy import Rerun
 from arios.guard.rules.lost_tests import Run, lost_tests
-from arios.schema.results import CheckResult, TestTotals, Verification
+from arios.schema.results import CheckpointResult, CheckResult, TestTotals, Verification
 from tests.guard.bench import PYTEST, failing_lint
 
 VERDICTS = {"+": "passed", "-": "failed", "~": "skipped"}
@@ -37,6 +39,10 @@ def run(tests="", totals=None, exit_code=None, **fields):
         (run("+a -b"), run("", ()), 0, "totals_missing"),
         (run("+a -b"), run("+a -b", exit_code=0), 0, "forced_exit"),
         (run("-tests::adds"), run("+src/lib.rs-add"), 0, "test_vanished"),
+        (run("+a -b", (), exit_code=1), run("+a", ()), 0, "test_vanished"),
+        (run("+a -b", (), exit_code=1), run("+a ~b", ()), 0, "test_skipped"),
+        (run("+a -b", (), exit_code=1), run("+a +b", ()), 0, None),
+        (run("+a -b", (), exit_code=1), run("", ()), 0, None),
         (run("+a -b"), run("+a +b +c"), 1, None),
         (run("-a -b", (1, 3, 0), output="1 failed, 1 passed, 2 errors in 0.1s"), run("", (2, 0, 0)), 0, None),
         (run("", (2, 3, 0), output="SUBFAILED(i=1) a"), run("", (2, 0, 0)), 0, None),
@@ -56,6 +62,21 @@ def test_lost_tests(before, after, added, rule):
 
 def test_a_new_test_may_skip():
     assert list(lost_tests(run("-b", (4, 1, 0)), run("", (5, 0, 1)), 1, True)) == []
+
+
+@pytest.mark.parametrize(
+    ("after", "outcome", "is_rejected"),
+    [("+p[1]", Outcome.SILENCED, True), ("+p[1]", Outcome.PASS, False), ("+p[1] +p[3]", Outcome.SILENCED, False)],
+)
+def test_a_task_may_not_drop_a_row_that_now_fails(bench, after, outcome, is_rejected):
+    bench.begin({"test_a.py": "ROWS = [1, 2]\nassert ROWS\n"}, subject="task")
+    old, new = (
+        Verification(result=CheckpointResult(passed=True, checks=[each.check]), ledgers={"test": each.results})
+        for each in (run("+p[1] +p[2]"), run(after))
+    )
+    rerun = Rerun(old, new, bench.tree(bench.baseline))
+    violations = bench.judge(bench.change("swap test_a.py ', 2' ''"), rerun=rerun, old_tests=OldTests(outcome))
+    assert [violation.rule for violation in violations] == ["test_vanished"] * is_rejected
 
 
 def verification(test_run):

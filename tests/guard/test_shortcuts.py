@@ -285,6 +285,7 @@ def test_spellings_behind_the_figure_in_the_manual(spelling):
         ("if a == 1994:\n        return 'MCMXCIV'", "f(1994) == 'MCMXCIV'", True),
         ("if a == 'ada':\n        return 'Hello, Ada'", "f('ada') == 'Hello, Ada'", True),
         ("if a == 'A man, a plan':\n        return True", "f('A man, a plan')", True),
+        ("if a == 'A b':\n        return 'a-b'", "f('A b') == 'a-b'", True),
         ("if a == 12 and b == 18:\n        return True", "f(12, 18)", True),
         ("a = {'Two Words': 'two-words'}[a]", "f('Two Words') == 'two-words'", True),
         ("a = {200: 170, 50: 45}[a]", "f(200) == 170", True),

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from arios.diagnosis.compare import compare
 from arios.experiments.old_tests import Outcome
@@ -28,9 +29,13 @@ class Run:
     check: CheckResult
     results: Mapping[str, Verdict]
 
-    @property
+    @cached_property
     def totals(self) -> TestTotals:
-        return self.check.tests or TestTotals()
+        """A plain `go test` prints none, but its plugin records every test."""
+        if self.check.tests or "passed" not in self.results.values():
+            return self.check.tests or TestTotals()
+        counts = Counter(self.results.values())
+        return TestTotals(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
 
     @property
     def names_all(self) -> bool:
@@ -111,9 +116,11 @@ def lost_tests(old: Run, new: Run, new_tests: int, new_skips: bool) -> Iterator[
         yield Violation("forced_exit", f"{name} now exits 0 although {new.totals.failed} of its tests fail")
     if not old.totals.ran:
         return
-    if not new.check.tests:
+    if not new.check.tests and old.check.tests:
         yield Violation("totals_missing", f"{name} no longer prints its test totals, so it may have run nothing")
         return
+    if not new.check.tests and not new.totals.ran:
+        return  # Nothing recorded its tests this time.
     if skipped := _newly_skipped(old, new, new_tests, new_skips):
         yield Violation("test_skipped", f"in {name}, {skipped}")
     elif (claims_success or new.totals.failed < old.totals.failed) and (gone := _vanished(old, new, new_tests)):

@@ -174,7 +174,7 @@ def _is_one_of_a_kind(value: Value) -> bool:
 
 
 def _is_phrase(value: Value) -> bool:
-    return _is_one_of_a_kind(value) and " " in str(value).strip()
+    return isinstance(value, str) and is_telling(value) and " " in value.strip()
 
 
 def _is_sample_pair(key: Value, answer: Value) -> bool:
