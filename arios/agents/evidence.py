@@ -13,6 +13,7 @@ from arios.schema.protocol import AgentRequest, PreviousAttempt
 from arios.schema.results import CheckResult, Failure, errors_first
 
 _MOST_FAILURES = 20
+_MOST_FOLLOWED = 3
 _MOST_OUTPUTS = 3
 _MOST_ATTEMPTS = 6
 _OUTCOMES = {
@@ -57,8 +58,7 @@ def failure_blocks(
     for number, (title, output) in enumerate(outputs.items()):
         yield quotation(title, output, 2 if number else 4, 0.7)
     sources = relevant_sources(request, "\n".join(outputs.values())[:50_000], project, root, called)
-    messages = " ".join(f"{failure.test or ''} {failure.first_line[:300]}" for failure in failures[:3])
-    yield sources_block(sources, messages, project, redactor)
+    yield sources_block(sources, failures[:_MOST_FOLLOWED], project, redactor)
 
 
 def _failure(failure: Failure, limit: int) -> str:

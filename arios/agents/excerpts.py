@@ -18,17 +18,19 @@ _LONGEST_LINE = 1000
 _HEADING_BYTES = 70
 _LONGEST_BRIDGE = 3
 _SMALLEST_USEFUL = 40
-_MOST_FILES = 14
+_MOST_FILES = 20
 _SOURCES_WEIGHT = 30
 _LOG_SEARCHED = 2_000_000
 _LOG_SHOWN = 12_000
+# A row of pytest's dots, or a TAP assertion that held.
+_PROGRESS = r"(?m)^(?:(?:\S+\.py )?[.sx]+ +\[ *\d+%\]|ok \d+ .*)\n"
 
 
-def sources_block(sources: Sequence[Source], messages: str, project: Path, redactor: Redactor) -> Block:
+def sources_block(sources: Sequence[Source], failures: Sequence[Failure], project: Path, redactor: Redactor) -> Block:
     """Fill the space with the code likeliest to hold the fault, and then with what lies around it."""
     sources = [replace(source, text=redactor.text(source.text)) for source in sources]
     names = {source.path: inline(redactor.text(os.path.relpath(source.path, project.resolve()))) for source in sources}
-    passages = passages_of(sources, messages)
+    passages = passages_of(sources, failures)
 
     def render(limit: int) -> str:
         excerpts = {source.path: _Excerpt(names[source.path], source.lines) for source in sources}
@@ -103,6 +105,7 @@ def check_output(check: CheckResult, failure: Failure | None, log_dir: str | Non
             log = plain_text(file.read(_LOG_SEARCHED))
     except OSError:
         return check.output
+    log = re.sub(_PROGRESS, "", log)
     if len(log) <= _LOG_SHOWN:
         return log or check.output
     clues = [failure.message.strip().partition("\n")[0][:60], failure.location, failure.test] if failure else []

@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise, takewhile
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from arios.agents.called_code import follow_names, raise_to
 from arios.agents.definitions import Definition, definitions_in, function_around, names_at, names_in, parsed
 from arios.agents.prompt_budget import size
 from arios.agents.sources import Source
-from arios.agents.suspicion import Suspicion
+from arios.agents.suspicion import Suspicion, headlines
 from arios.project.syntax.nodes import Node
 from arios.project.syntax.parsing import Reader
+from arios.schema.results import Failure
 
 _PARSING_SECONDS = 2.0
 _PASSAGE_LINES = 12
@@ -25,12 +26,15 @@ _LONGEST_PREAMBLE = 40
 _LONG_TABLE = 30
 _COMMENT = r"\s*(?://|/?\*|#)"
 _SHORT_FUNCTION = 24
+_BEFORE = 60  # lines of a failing function that lead up to the failure
+_AFTER = 15
 _USUAL_ROOM_LINES = 600
 _FAILING_LINE = 1000
 _FAILING_FUNCTION = 5
 # Multiples of another's likelihood or worth.
 _MENTIONED = 0.4
 _NEARBY = 0.6
+_PASSED_THROUGH = 0.3  # for a frame of a traceback, where a trace tells better what it called
 _PREAMBLE = 0.4
 _GAP = 4
 
@@ -45,32 +49,34 @@ class Passage:
     """The first line of its definition, without which a reader could not place it."""
 
 
-def passages_of(sources: Sequence[Source], messages: str) -> list[Passage]:
+def passages_of(sources: Sequence[Source], failures: Sequence[Failure]) -> list[Passage]:
     """Return overlapping passages that cover the sources, the worthiest first."""
     reader = Reader(_PARSING_SECONDS)
     roots = {source.path: root for source in sources if (root := parsed(reader, source))}
     definitions: list[Definition] = []
     passages: list[Passage] = []
-    names = dict.fromkeys(re.findall(r"\w+", messages), _MENTIONED)
-    failing_text = messages
+    names = dict.fromkeys(re.findall(r"\w+", headlines(failures)), _MENTIONED)
+    test_code = ""
     for source in sources:
         passages += _by_position(source, is_code=source.path in roots)
         if not (root := roots.get(source.path)):
             continue
         definitions += definitions_in(root, source)
         for rank, line in enumerate(source.focus):
-            likelihood = source.likelihood * 0.9**rank
+            likelihood = source.likelihood * 0.9**rank * (_PASSED_THROUGH if source.called else 1)
             raise_to(names, names_at(root, line), likelihood)
             if function := function_around(root, line):
                 raise_to(names, names_in(function), likelihood * _NEARBY)
-                passages += _around(source, function, line, _FAILING_FUNCTION * source.likelihood * 0.4**rank)
-                failing_text += source.text_of(range(function.line, function.last_line + 1)) if source.is_test else ""
+                lines = range(max(function.line, line - _BEFORE), min(function.last_line, line + _AFTER) + 1)
+                worth = _FAILING_FUNCTION * source.likelihood * 0.4**rank
+                passages += _around(line, Passage(worth, source.path, lines, function.line))
+                test_code += source.text_of(lines) if source.is_test else ""
 
     follow_names(names, definitions)
     definitions = [each for each in definitions if each.likelihood or not each.source.is_test]
-    code = _of_definitions(definitions, Suspicion(definitions, messages, failing_text))
+    code = _of_definitions(definitions, Suspicion(definitions, failures, test_code))
     passages += chain.from_iterable(code.values())
-    passages += _where_fixes_add(code, roots, _unknown_words(failing_text, sources))
+    passages += _where_fixes_add(code, roots, _unknown_words(headlines(failures) + test_code, sources))
     return sorted(passages, key=lambda passage: -passage.worth)
 
 
@@ -94,17 +100,18 @@ def _by_position(source: Source, is_code: bool) -> Iterator[Passage]:
         yield Passage(_FAILING_LINE * source.likelihood * 0.3**rank, source.path, range(line - 6, line + 5))
     whole = range(1, len(source.lines) + 1)
     if size(source.text) <= (_SUBJECT_BYTES if source.is_subject else _SMALL_FILE_BYTES):
-        # Code has a further claim through its definitions.
-        yield Passage(source.likelihood * (0.2 if is_code else 1), source.path, whole)
+        # Code has a further claim through its definitions. Other files matter only close to the failure.
+        yield Passage(0.2 * source.likelihood if is_code else source.likelihood**4, source.path, whole)
     for lines in _cut(whole):
         distance = min(abs(lines.start - line) for line in [1, *source.focus]) / _PASSAGE_LINES
         yield Passage(0.02 * source.likelihood / (1 + distance), source.path, lines)
 
 
-def _around(source: Source, function: Node, line: int, worth: float) -> Iterator[Passage]:
-    for lines in _cut(range(function.line, function.last_line + 1)):
+def _around(line: int, whole: Passage) -> Iterator[Passage]:
+    """Cut a passage into parts that are worth less the further they are from the line."""
+    for lines in _cut(whole.lines):
         distance = abs(lines.start - line) / _PASSAGE_LINES
-        yield Passage(worth / (1 + distance / 2), source.path, lines, function.line)
+        yield replace(whole, worth=whole.worth / (1 + distance / 2), lines=lines)
 
 
 def _of_definitions(definitions: Sequence[Definition], suspicion: Suspicion) -> dict[Definition, list[Passage]]:

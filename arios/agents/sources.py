@@ -105,14 +105,18 @@ def relevant_sources(
         if source := finder.found.get((project / file).resolve()):
             source.called = frozenset(traced[file])
     finder.follow_imports()
-    subjects = {_subject_of(failure.file) for failure in failures if failure.file and _TEST_FILE.search(failure.file)}
-    for source in finder.found.values():
-        source.is_subject = source.path.stem.lstrip("_").lower() in subjects and source.distance > 0
-    return list(finder.found.values())
+    sources = list(finder.found.values())
+    failing_tests = [source.path for source in sources if source.is_test and (source.focus or not source.distance)]
+    for source in sources:
+        source.is_subject = not source.is_test and any(_is_named_after(test, source.path) for test in failing_tests)
+    return sources
 
 
-def _subject_of(test_file: str) -> str:
-    return re.sub(r"^test_|[._]?(?:tests?|spec)$", "", Path(test_file).stem.lower())
+def _is_named_after(test: Path, module: Path) -> bool:
+    """A name may differ in its ending, as with test_compile.py and compiler.py."""
+    subject = re.sub(r"^test_|[._]?(?:tests?|spec)$", "", test.stem.lower())
+    shorter, longer = sorted([subject, module.stem.lstrip("_").lower()], key=len)
+    return shorter == longer or (len(shorter) > 3 and longer.startswith(shorter) and len(longer) - len(shorter) <= 3)
 
 
 def _files_behind(command: str) -> list[str]:

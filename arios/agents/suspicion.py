@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from arios.agents.called_code import UNREACHED
 from arios.agents.definitions import Definition
+from arios.schema.results import Failure
 
 # By how much each sign multiplies a line's chance. They were fitted to real fixes, and then rounded.
 # Check a change with scripts/prompt-benchmark.
@@ -21,18 +22,19 @@ _NAMED_BY_FAILURE = 3.5
 _NAMED_BY_TEST = 3.0
 _OWNER_NAMED_BY_FAILURE = 3.0
 _SHARED_WORDS = 2.0
+_SAYS_THE_MESSAGE = 8.0
 _PROSE = 0.55
-_SKIPPED = 0.35
+_SKIPPED = 0.45
 # The powers to which the likelihood by names counts. A trace says most of what it does.
 _NAMES_ALONE = 1.1
 _NAMES_BESIDE_TRACE = 0.35
 
 
 class Suspicion:
-    def __init__(self, definitions: Sequence[Definition], messages: str, failing_text: str) -> None:
-        """`messages` are the failed tests' names and errors, and `failing_text` has their code too."""
-        self._failure_words = _words(messages)
-        wanted = _words(failing_text)
+    def __init__(self, definitions: Sequence[Definition], failures: Sequence[Failure], test_code: str) -> None:
+        self._failure_words = _words(headlines(failures))
+        self._said = "\n".join([*(failure.message for failure in failures), test_code])
+        wanted = self._failure_words | _words(test_code)
         self._shared = {each: wanted & _words(each.source.text_of(each.lines)) for each in definitions}
         self._holders = Counter(word for words in self._shared.values() for word in words)
         self._namesakes = Counter(each.node.name for each in definitions)
@@ -44,8 +46,11 @@ class Suspicion:
         """Return a number that grows with the chance of each of the lines to need a change."""
         source = definition.source
         suspicion = self._of_whole[definition]
+        text = source.text_of(lines)
         if shared := self._shared[definition]:
-            suspicion *= _SHARED_WORDS ** self._rarity(shared & _words(source.text_of(lines)))
+            suspicion *= _SHARED_WORDS ** self._rarity(shared & _words(text))
+        if not is_prose and any(phrase in self._said for phrase in _phrases(text)):
+            suspicion *= _SAYS_THE_MESSAGE
         if is_prose:
             suspicion *= _PROSE
         elif definition.has_run and source.called.isdisjoint(range(lines.start - 2, lines.stop + 2)):
@@ -91,6 +96,17 @@ class Suspicion:
     def _rarity(self, words: Iterable[str]) -> float:
         """Return 1 for a word that only one definition has, and at most 2 for many such words."""
         return min(2, math.sqrt(math.fsum(1 / self._holders[word] for word in words)))
+
+
+def headlines(failures: Sequence[Failure]) -> str:
+    return " ".join(f"{failure.test or ''} {failure.first_line[:300]}" for failure in failures)
+
+
+def _phrases(code: str) -> Iterator[str]:
+    """Yield the fixed parts of the messages that the code may print or raise, if they have three words or more."""
+    for _, string in re.findall(r"""(["'`])(.{12,300}?)\1""", code):
+        parts = map(str.strip, re.split(r"%[\w#+.]+|\$?\{[^}]*\}|\\.", string))
+        yield from (part for part in parts if len(part) >= 12 and len(re.findall(r"[A-Za-z]{2,}(?: |$)", part)) >= 3)
 
 
 def _words(text: str) -> set[str]:

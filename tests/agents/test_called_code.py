@@ -89,6 +89,14 @@ def test_a_long_table_is_shown_where_the_missing_entry_belongs(project):
     assert '"W6000": 1,\n    "W6003": 1,' in prompt
 
 
+def test_the_code_that_words_the_error_is_shown_though_no_name_leads_to_it(project):
+    complaint = 'def other(key):\n    raise ValueError(f"expected a value after {key}, and found none")\n'
+    project.write("main.py", STEPS + complaint + STEPS.replace("step_", "more_"))
+    project.write("test_a.py", "import main\n")
+    message = "want:\nexpected a value after port, and found none"
+    assert complaint in prompt_for(project, {"message": message, "file": "test_a.py", "line": 1})
+
+
 def test_a_minified_file_is_cut_to_its_start(project):
     project.write("app.js", "".join(f"function step{n}(item){{return item+{n}}}" for n in range(1500)))
     prompt = prompt_for(project, {"message": "step1000 failed", "file": "app.js", "line": 1})

@@ -112,6 +112,12 @@ def test_the_first_failure_is_found_in_a_long_log(project):
     assert "THE DETAIL" in prompt and "THE TAIL" in prompt
 
 
+def test_the_progress_of_passing_tests_is_left_out_of_the_output(project):
+    (project.outside / "test.log").write_text("test_a.py ...s [ 50%]\n..F. [100%]\nok 1 adds\nnot ok 2 halves\n")
+    prompt = prompt_for(project, {"message": "wrong"}, output="THE TAIL", log="test.log")
+    assert "```\n..F. [100%]\nnot ok 2 halves\n```" in prompt
+
+
 @pytest.mark.parametrize(
     "name",
     [".env", "app/.env.local", "id_rsa", "tls.key", "secrets.yaml", ".git/x.py", "../outside/x.py", "out.py", "in.py"],

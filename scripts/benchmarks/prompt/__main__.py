@@ -14,7 +14,9 @@ _TRIES_PER_BUG = 3
 
 @click.command(context_settings={"show_default": True})
 @click.argument("repository", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
-@click.option("--test", metavar="CMD", required=True, help="Runs the project's tests.")
+@click.option(
+    "--test", metavar="CMD", required=True, help="Runs the tests. {tests} stands for those that a fix changed."
+)
 @click.option("--setup", metavar="CMD", help="Installs the dependencies. It runs once, in the scratch clone.")
 @click.option("--size", default=10, type=click.IntRange(1), help="Fixes to take back, newest first.")
 @click.option("--arios", type=click.Path(exists=True, dir_okay=False), help="Another arios program to measure.")

@@ -1,14 +1,18 @@
 """Takes a real fix back, and looks for the places that it changed in the debug prompt."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from verdict.history import Commit, git
 from verdict.replay import Clone
 
 _HUNK = re.compile(r"(?m)^@@ -(\d+)(?:,(\d+))? ")
+_TEST_SCRIPT = re.compile(r"\.(?:py|m?js|ts)$")
+_HELPER = re.compile("conftest|support|fixtures")
 _SOURCE = re.compile(r"(?ms)^## Source: `([^`]+)` \((whole|excerpts)\)\n(`{3,})\n(.*?)\n\3$")
 
 
@@ -33,7 +37,18 @@ class Place:
         return not shown.isdisjoint(self.lines) if self.is_addition else shown.issuperset(self.lines)
 
 
+def _test_targets(commit: Commit) -> list[str]:
+    """Return the test files that the commit changed, or for Go their packages."""
+    scripts = [path for path in commit.tests if _TEST_SCRIPT.search(path) and not _HELPER.search(path)]
+    packages = {f"./{posixpath.dirname(path)}" for path in commit.tests if path.endswith("_test.go")}
+    return [*scripts, *sorted(packages)]
+
+
 class BugClone(Clone):
+    def __init__(self, repository: Path, scratch: Path, test: str, arios: list[str]) -> None:
+        super().__init__(repository, scratch, test, arios)
+        self._test_template = test
+
     def places_of(self, commit: Commit) -> Iterator[Place]:
         """Yield the places in existing source files that the commit changed."""
         for path in commit.others:
@@ -46,6 +61,7 @@ class BugClone(Clone):
 
     def prompt_without(self, commit: Commit) -> str | None:
         """Return the prompt for the commit without its fix, or None unless the fix turns the tests green."""
+        self._test = self._test_template.replace("{tests}", shlex.join(_test_targets(commit)))
         git(self.project, "checkout", "--quiet", "--force", "--detach", commit.id)
         git(self.project, "clean", "--quiet", "--force", "-d")
         if self._suite_size(commit) is None:
