@@ -132,9 +132,14 @@ def _is_off_the_path(case: Case, root: str) -> bool:
         return True
     missed = re.findall(r"No module named '(\w+)'", case.evidence)
     files = [place for name in missed for place in places(joined(root, name)) if case.tree.has(place)]
-    has_moved_here = any(new in files and not old.startswith(f"{root}/") for old, new in case.history.renames.items())
-    # A project that keeps its code in src is missed too, for as long as it isn't installed.
+    arrivals = {new for old, new in case.history.renames.items() if not old.startswith(f"{root}/")}
+    # A project that keeps its code in src is missed too, for as long as it isn't installed. An old move was meant.
     is_installable = root.endswith("src") and any(map(case.tree.has, ("pyproject.toml", "setup.py")))
+    if is_installable:
+        arrivals &= case.history.changed
+    # An empty __init__.py is like no other file, so only a package's modules show that it has moved.
+    packages = tuple(f"{joined(root, name)}/" for name in missed)
+    has_moved_here = any(new in files or new.startswith(packages) for new in arrivals)
     return has_moved_here or (not is_installable and any(not file.endswith("__init__.py") for file in files))
 
 

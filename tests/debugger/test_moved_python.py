@@ -161,3 +161,24 @@ def test_a_module_may_move_to_a_folder_that_is_no_package(project, files, old, n
         project.commit()
     move(project, old, new)
     Bench(project, TEST, env={"PYTHONPATH": "src"} if files is IN_SRC else {}).fix()
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_package_that_a_test_imports_comes_back_from_src(project, is_committed):
+    lay_out(project, SHOP | {"shop/__init__.py": "", "pyproject.toml": '[project]\nname = "shop"\n'})
+    project.commit()
+    move(project, "shop", "src/shop")
+    if is_committed:
+        project.commit()
+    Bench(project, TEST).fix()
+    assert project.read("shop/money.py") == SHOP["shop/money.py"]
+
+
+def test_a_package_that_moved_into_src_long_ago_stays_there(project):
+    lay_out(project, SHOP | {"shop/__init__.py": "NAME = 'shop'\n", "pyproject.toml": '[project]\nname = "shop"\n'})
+    project.commit()
+    move(project, "shop", "src/shop")
+    project.commit()
+    project.write("README.md", "A shop.\n")
+    project.commit()
+    assert not any("mv " in (step.run or "") for step in Bench(project, TEST).ask().steps)
