@@ -3,13 +3,17 @@
 import difflib
 import io
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from arios.workspace.substitution import File
 
 _LARGEST_ALIGNED_BYTES = 2 << 20
+_MOST_LINES_REALIGNED = 20
 _LAYOUT = b", \t\r\n"
+
+_Difference = tuple[int, int, int, int]
+"""The start and end in the old lines, and in the new ones."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,11 @@ def _is_text(file: File) -> bool:
     return stat.S_ISREG(file.mode) and len(file.content) <= _LARGEST_ALIGNED_BYTES and b"\0" not in file.content
 
 
-def _differences(old: tuple[bytes, ...], new: tuple[bytes, ...]) -> Iterator[tuple[int, int, int, int]]:
-    for tag, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if tag != "equal":
+def _differences(old: Sequence[bytes], new: Sequence[bytes], is_quick: bool = True) -> Iterator[_Difference]:
+    """The quick alignment passes over common lines, such as blank ones, so what it finds is aligned once more."""
+    for tag, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new, is_quick).get_opcodes():
+        if tag == "replace" and is_quick and max(old_end - old_start, end - start) <= _MOST_LINES_REALIGNED:
+            for inner in _differences(old[old_start:old_end], new[start:end], is_quick=False):
+                yield old_start + inner[0], old_start + inner[1], start + inner[2], start + inner[3]
+        elif tag != "equal":
             yield old_start, old_end, start, end

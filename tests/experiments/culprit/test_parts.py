@@ -107,6 +107,13 @@ def test_new_row_only_adds_although_it_changes_the_layout_of_the_last(new, only_
     assert hunk.only_adds == only_adds
 
 
+def test_blank_line_parts_two_hunks_also_in_a_long_file():
+    rest = [line for number in range(200) for line in (b"line %d\n" % number, b"\n")]
+    old = text_file([b"a = 1\n", b"\n", b"b = 1\n", *rest])
+    new = text_file([b"a = 2\n", b"\n", b"b = 2\n", *rest])
+    assert [hunk.added for hunk in hunks_of("file", old, new)] == [(b"a = 2\n",), (b"b = 2\n",)]
+
+
 def verification(*failures, results=None, status=None, unloadable=(), **check):
     status = status or ("failed" if failures else "passed")
     result = CheckResult(**{"name": "test", "status": status, "exit_code": int(status == "failed"), **check})
