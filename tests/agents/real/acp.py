@@ -112,7 +112,8 @@ def acp_timeout_stops_its_commands(trial):
     _speak_acp(trial, "timeout = '60s'")
     report = trial.recover(_hanging(trial))
     assert "timed out after 1m" in str(_attempt(report)), report
-    assert trial.requests.exists() and not _is_running(f"{trial.scratch}/hang")
+    assert trial.requests.exists(), "it was too slow to reach its model"
+    assert not _is_running(f"{trial.scratch}/hang"), "its command is still running"
 
 
 @speakers
