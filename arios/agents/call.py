@@ -189,8 +189,9 @@ def _try_once(cli: Cli, job: Job, watch: Watch) -> tuple[Outcome, Reading]:
         reading.cli_error = watch.cli_error
     elif outcome.exit_code and not stdout.strip():
         reading.cli_error = refusal_to_start(stderr) or reading.cli_error
-    if cli.narrate and not job.config.acp and stdout.strip() and not any(events(stdout)):
-        # It printed prose in place of events. Old versions overlook flags that they don't know, or misread them.
+    is_prose = stdout.strip() and not any(events(stdout))
+    if is_prose and cli.narrate and not job.config.acp and not reading.cli_error:
+        # It should have printed events. Old versions overlook flags that they don't know, or misread them.
         require_flags(job, cli, launch)
     return outcome, reading
 
