@@ -4,7 +4,6 @@ A rollback can't undo those. So the report names them, and a later pass that may
 """
 
 import json
-import stat
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from arios.project.paths import is_build_output, is_litter, is_manifest
 from arios.schema.results import ReviewFinding
-from arios.workspace.copies.ignored import BYTECODE, list_ignored
+from arios.workspace.copies.ignored import file_versions, list_ignored
 from arios.workspace.files import status_of, write_unless_empty
 from arios.workspace.snapshot import ancestors, listed
 from arios.workspace.workspace import Workspace
@@ -77,11 +76,7 @@ class Leftovers:
         root = self.workspace.location.root
         tops = {top for top in self.workspace.not_held(snapshot) if not is_litter(top)}
         found = list_ignored(str(root), tops)
-        stamps = {
-            path: item.version
-            for path, item in found.dependencies.items()
-            if not stat.S_ISDIR(item.mode) and f"{BYTECODE}/" not in path
-        }
+        stamps = file_versions(found.dependencies)
         for path, item in found.small.items():
             if not is_litter(path):
                 top = next(place for place in (path, *ancestors(path)) if place in tops)

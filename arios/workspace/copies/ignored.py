@@ -36,9 +36,14 @@ class IgnoredFiles:
         """The files that were added, changed or deleted, bytecode aside."""
         old = self.dependencies | self.small
         new = later.dependencies | later.small
-        changed = dict(old.items() ^ new.items())
-        files = [path for path, item in changed.items() if not stat.S_ISDIR(item.mode) and f"{BYTECODE}/" not in path]
-        return sorted({*files, *set(self.left_out).symmetric_difference(later.left_out)})
+        changed = file_versions(dict(old.items() ^ new.items()))
+        return sorted({*changed, *set(self.left_out).symmetric_difference(later.left_out)})
+
+
+def file_versions(items: Items) -> dict[str, int]:
+    """By path, a number that changes with the file. Folders and bytecode have none, as any run changes them."""
+    files = (path for path, item in items.items() if not stat.S_ISDIR(item.mode) and f"{BYTECODE}/" not in path)
+    return {path: items[path].version for path in files}
 
 
 def list_ignored(root: str, paths: Iterable[str]) -> IgnoredFiles:
