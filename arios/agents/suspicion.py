@@ -88,7 +88,7 @@ class Suspicion:
         own = _words(node.name) & self._shared[definition]
         factor = math.pow(_NAMED_BY_TEST, self._rarity(own))
         factor *= math.pow(_NAMED_BY_FAILURE, self._rarity(own & self._failure_words))
-        owners = f"{definition.source.path.stem} {node.scope.rpartition('.')[0]}"
+        owners = f"{definition.source.path.stem} {node.parent.scope if node.parent else ''}"
         if _words(owners) & self._failure_words:
             factor *= _OWNER_NAMED_BY_FAILURE
         return factor
@@ -110,4 +110,4 @@ def _phrases(code: str) -> Iterator[str]:
 
 
 def _words(text: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)}
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", text)}

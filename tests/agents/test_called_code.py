@@ -71,6 +71,15 @@ def test_of_all_that_ran_the_function_that_the_test_speaks_of_is_shown_whole_wit
     assert "import decimal\n" in prompt
 
 
+def test_the_constants_of_the_class_that_the_test_is_named_after_are_shown(project):
+    reader = "class HTMLReader:\n    PATTERN = '<.*>'\n\n    def go(self):\n        return self.PATTERN\n"
+    others = "".join(reader.replace("HTMLReader", f"Step{n}").replace("<.*>", "other") for n in range(600))
+    prompt = prompt_after_running_all(
+        project, "def test_reader():\n    assert 0", {"main.py": others + reader + others}
+    )
+    assert "PATTERN = '<.*>'" in prompt
+
+
 def test_a_long_docstring_gives_way_to_the_code_below_it(project):
     docstring = '    """' + "".join(f"Paragraph {n} says much about very little.\n" for n in range(900)) + '"""\n'
     sources = {"main.py": f"def go(value):\n{docstring}    return value / 3\n"}
