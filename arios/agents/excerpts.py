@@ -9,9 +9,10 @@ from pathlib import Path
 
 from arios.agents.passages import Passage, passages_of
 from arios.agents.prompt_budget import Block, fenced, inline, size
-from arios.agents.sources import Source, is_lock_file, looks_secret
+from arios.agents.sources import Source, looks_secret
 from arios.process.redaction import Redactor
 from arios.process.text import plain_text
+from arios.project.paths import is_lock_file
 from arios.schema.results import CheckResult, Failure
 
 _LONGEST_LINE = 1000

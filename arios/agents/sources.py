@@ -10,7 +10,7 @@ from pathlib import Path
 
 from arios.agents.imports import imported_files
 from arios.agents.programs import leading_words
-from arios.project.paths import is_installed
+from arios.project.paths import is_installed, is_lock_file
 from arios.schema.protocol import AgentRequest
 from arios.schema.results import errors_first
 
@@ -24,7 +24,6 @@ _SECRET_FILE = re.compile(
 )
 _MENTION = re.compile(r"""(?<![\w./@+-])([\w./@+-]{1,300}+)(?:(?::|", line |\()(\d{1,7}))?""")
 _QUOTED_FRAME = re.compile(r"""(?:File "|\(|file://)(/[^"():\n]{1,300}+)(?::|", line )(\d{1,7})""")
-_LOCK_FILE = re.compile(r"[.-]lock(?:\.\w+|b)?$|shrinkwrap\.json$|\.sum$")
 _CHANGELOG = re.compile(r"(?:^|/)(?:change(?:s|log)|history|news)(?:\.(?:md|rst|txt))?$", re.IGNORECASE)
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?|__tests__|spec)/|[._](?:test|spec)\.\w+$|(?:^|/)test_")
 _LARGEST_FILE = 1_000_000
@@ -60,10 +59,6 @@ class Source:
     def text_of(self, numbers: range) -> str:
         """Return the start of each of these lines. One minified line may hold thousands of definitions."""
         return "\n".join(line[:_LONGEST_LINE] for line in self.lines[numbers.start - 1 : numbers.stop - 1])
-
-
-def is_lock_file(path: str) -> bool:
-    return bool(_LOCK_FILE.search(path[-500:]))
 
 
 def is_lock_or_changelog(path: str) -> bool:

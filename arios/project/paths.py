@@ -15,6 +15,7 @@ from arios.project.tree import Tree, joined
 
 Kind = Literal["test", "fixture", "snapshot", "test_config", "lint_config", "ci_config"]
 
+_LOCK_FILE = r"(?:(?:[.-]|\bpy)lock(?:b|file|\.(?:json|ya?ml|toml|txt|hcl))?|shrinkwrap\.json|\.sum)$"
 _MOST_FILES_SEEN = 50_000
 _CI = (
     r"(?:^|/)(?:\.github/(?:workflows|actions)/|\.(?:circleci|buildkite|woodpecker|ci)/|\.(?:gitea|forgejo)/workflows/"
@@ -64,6 +65,10 @@ def own_files(tree: Tree, folder: str) -> Iterator[str]:
         return not name.startswith(".") and name not in ("vendor", "target") and not is_installed(f"{inner}/")
 
     return islice(tree.walk(folder, is_own), _MOST_FILES_SEEN)
+
+
+def is_lock_file(path: str) -> bool:
+    return bool(re.search(_LOCK_FILE, path[-500:]))
 
 
 def is_manifest(path: str, ecosystem: Ecosystem | None = None) -> bool:

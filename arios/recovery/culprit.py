@@ -6,13 +6,14 @@ import time
 from functools import partial
 
 from arios.experiments.culprit import reasons
-from arios.experiments.culprit.dependencies import Dependencies, is_lock_file
+from arios.experiments.culprit.dependencies import Dependencies
 from arios.experiments.culprit.finding import Finding
 from arios.experiments.culprit.history import History, Point
 from arios.experiments.culprit.hunks import Hunk, lines_of
 from arios.experiments.culprit.outcomes import Symptoms
 from arios.experiments.culprit.search import Search
 from arios.experiments.lab import Lab
+from arios.project.paths import is_lock_file
 from arios.recovery.context import RunContext
 from arios.recovery.experimenter import has_outside_server, may_run_again
 from arios.recovery.run_points import uncommitted_points

@@ -113,6 +113,12 @@ def test_a_minified_file_is_cut_to_its_start(project):
     assert "step1499" not in prompt
 
 
+def test_a_module_about_locks_is_no_lock_file(project):
+    project.write("it.test.js", "require('./file-lock').take()\n")
+    project.write("file-lock.js", "exports.take = () => 'never released'\n")
+    assert "never released" in prompt_for(project, {"message": "wrong", "file": "it.test.js", "line": 1})
+
+
 @pytest.mark.parametrize("message", ["wrong", "uv.lock is out of date"])
 def test_a_lock_file_or_a_changelog_is_shown_only_if_a_failure_names_it(project, message):
     project.write("test_a.py", "FILES = ['uv.lock', 'CHANGES.rst']\n")

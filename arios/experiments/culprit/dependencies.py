@@ -1,6 +1,5 @@
 """Notices when an older tree declares other packages than those that are installed today."""
 
-import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from arios.experiments.base_changes import declared_dependencies, is_installed_f
 from arios.experiments.culprit.history import History, Point
 from arios.project.ecosystem import language_of
 from arios.project.ecosystems.python_manifests import normalised
-from arios.project.paths import is_manifest
+from arios.project.paths import is_lock_file
 from arios.project.tree import as_text
 from arios.schema.results import CheckpointResult, Failure
 from arios.workspace.substitution import File
@@ -81,10 +80,6 @@ class Dependencies:
 
     def _manifests(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if is_installed_from(path, self.history.project)]
-
-
-def is_lock_file(path: str) -> bool:
-    return is_manifest(path) and "lock" in posixpath.basename(path).lower()
 
 
 def _declares_other(path: str, then: File | None, now: File | None) -> bool:

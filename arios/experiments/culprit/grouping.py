@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
-from arios.experiments.culprit.dependencies import is_lock_file
 from arios.experiments.culprit.hunks import Hunk
+from arios.project.paths import is_lock_file
 
 _NEAR_LINES = 10
 
