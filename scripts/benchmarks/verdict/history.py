@@ -44,8 +44,10 @@ def commits_of(repository: Path) -> Iterator[Commit]:
     """Yield the commits that change both source and tests, newest first."""
     options = ["--min-parents=1", "--max-parents=1", "--no-renames", "--numstat", "-z", "--format=%x01%H %s"]
     # Where a partial clone lacks a file, git stops with an error, and the history ends there.
-    log = subprocess.run(["git", "log", *options], cwd=repository, capture_output=True).stdout
-    for entry in log.decode(errors="surrogateescape").split("\x01")[1:]:
+    log = subprocess.run(["git", "log", *options], cwd=repository, capture_output=True)
+    if not log.stdout:
+        log.check_returncode()
+    for entry in log.stdout.decode(errors="surrogateescape").split("\x01")[1:]:
         heading, *rows = entry.split("\0")
         name, _, subject = heading.partition(" ")
         commit = Commit(name, subject)
