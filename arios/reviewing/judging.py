@@ -32,7 +32,7 @@ def verdict_with_checks(
     if not before.changes_to(guard.tree(after)):
         return Verdict([], [])
     if not verification.result.passed:
-        return Verdict(guard.judge_early(after, Evidence(), may_experiment=config.experiments), [])
+        return _verdict_while_red(guard, after, config)
     left = guard.tree(context.workspace.snapshot(rules_from=after))
     with Experimenter(context, checkpoint, config) as experimenter:
         at_base = result_at_base(context, experimenter, config, before.id)
@@ -43,6 +43,14 @@ def verdict_with_checks(
         )
         verdict = verdict_on(guard, experimenter, after, evidence, verification, failure)
     return replace(verdict, review=verdict.review + _stand_ins(guard))
+
+
+def _verdict_while_red(guard: Guard, after: str, config: CheckpointConfig) -> Verdict:
+    """No experiment runs on red checks, so what one might yet clear is a finding and no violation."""
+    certain = guard.judge_early(after, Evidence(), may_experiment=config.experiments)
+    told = {violation.path for violation in certain}
+    doubts = [violation for violation in guard.judge(after, Evidence()).violations if violation.path not in told]
+    return Verdict(certain, guard.as_review(doubts))
 
 
 def _for_review(policy: Policy) -> Policy:

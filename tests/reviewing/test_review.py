@@ -48,6 +48,15 @@ def test_verdicts_on_a_branch(project, script, with_checks, from_diff):
     assert review(project, base="main") == with_checks
 
 
+def test_a_skip_is_listed_even_while_another_check_is_red(project):
+    start(project)
+    project.checkpoint("plain", test_command="test ! -e broken")
+    project.commit()
+    change(project, SKIP, "put broken x")
+    report = project.arios("review", "plain", "--json").json
+    assert (report["reason"], [finding["rule"] for finding in report["review"]]) == ("check_failed", ["test_edited"])
+
+
 def test_a_test_that_the_source_switches_off_is_seen_by_its_result_at_the_base(project):
     start(project, SWITCHED_TESTS)
     change(project, SWITCH_OFF)
