@@ -13,14 +13,16 @@ from arios.workspace.scan import Scan
 from arios.workspace.snapshot import load_snapshot
 from arios.workspace.store import open_store, store_file
 
+_MOST_CHANGED_BYTES = 10_000_000
+
 
 def write_patch_since(
     location: Location, supervisor: Supervisor, snapshot: str, file: Path, check: Callable[[], None]
 ) -> bool:
-    """Write what differs from the snapshot, and return whether anything does. `check` may raise to stop it.
+    """Write what differs from the snapshot, and return whether it did. A very large change is left out.
 
     Files may be half written, so nothing of this stays in the store, where a rollback could come to rely on it.
-    Raises StorageError at once if the store is in use.
+    Raises StorageError at once if the store is in use. `check` may raise to stop it.
     """
     if not store_file(location.state_dir).exists():
         return False  # Opening it would make a new one, and hide that a command has deleted it.
@@ -30,5 +32,8 @@ def write_patch_since(
         scan = Scan(location.root, store, reader, (), then.entries, frozen=then, restoring=False)
         scan.run(check)
         changes = differences(then, replace(then, entries=scan.entries, ignored=scan.ignored))
+        sizes = (entry.size for change in changes for entry in (change.old, change.new) if entry)
+        if sum(sizes) > _MOST_CHANGED_BYTES:
+            return False
         writer = PatchWriter(supervisor, store, reader.object_format(location.root))
         return bool(write_unless_empty(file, writer.pieces(changes)))
