@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import cache, partial
 
 from arios.guard.roles import TOOL_FOLDER
 from arios.project.ecosystem import language_of, read_source
@@ -15,12 +16,11 @@ def loaded_by_product(tree: Tree, layout: Layout, paths: Iterable[str]) -> set[s
     candidates = [path for path in paths if "/" in path and not has_test_name(path)]
     if not candidates:
         return set()
-    code = [path for path in tree.files if language_of(path) and not is_installed(path)]
-    product = [path for path in code if _may_be_product(path, layout)]
-    if not any(layout.kind(path) is None for path in product):
+    may_be_product = cache(partial(_may_be_product, layout))
+    if not any(may_be_product(path) and layout.kind(path) is None for path in tree.files):
         return {path for path in candidates if language_of(path) and not layout.test_folder(path)}
     # Many files of test data share a few folders, so the product is searched once for each of those.
-    loaders = {folder: list(tree.holding(product, folder)) for folder in set(map(_folder_name, candidates))}
+    loaders = {folder: tree.holding(folder, may_be_product) for folder in set(map(_folder_name, candidates))}
     pairs = ((loader, path) for path in candidates for loader in loaders[_folder_name(path)])
     return {path for loader, path in pairs if _loads(tree, layout, loader, path)}
 
@@ -29,7 +29,9 @@ def _folder_name(path: str) -> str:
     return posixpath.basename(posixpath.dirname(path))
 
 
-def _may_be_product(path: str, layout: Layout) -> bool:
+def _may_be_product(layout: Layout, path: str) -> bool:
+    if not language_of(path) or is_installed(path):
+        return False
     is_tooling = TOOL_FOLDER.search(path) or re.search(r"bench|example|fuzz|docs?/|config|setup|build|file\.", path)
     return not (is_tooling or has_test_name(path) or layout.test_folder(path))
 

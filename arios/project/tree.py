@@ -4,7 +4,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -58,9 +58,9 @@ class Tree(ABC):
             self._text_length += len(self._texts[path])
         return self._texts[path]
 
-    def holding(self, paths: Iterable[str], word: str) -> Iterator[str]:
-        """Those of the files that hold the word."""
-        return (path for path in paths if word in self.text(path))
+    def holding(self, word: str, is_wanted: Callable[[str], bool]) -> list[str]:
+        """The wanted files that hold the word. A tree that can search quickly asks only about those that do."""
+        return [path for path in self.files if is_wanted(path) and word in self.text(path)]
 
     def nearest(self, folder: str, name: str) -> str | None:
         """The file of that name in `folder`, or in the closest folder above it."""

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -55,10 +55,9 @@ class SnapshotTree(Version):
     def data(self, path: str) -> bytes:
         return self.workspace.read(self.snapshot, path, LARGEST_TEXT + 1) or b""
 
-    def holding(self, paths: Iterable[str], word: str) -> Iterator[str]:
+    def holding(self, word: str, is_wanted: Callable[[str], bool]) -> list[str]:
         with self.workspace.reading():
-            found = list(super().holding(paths, word))
-        return iter(found)
+            return super().holding(word, is_wanted)
 
     def committed_text(self, path: str) -> str:
         """The file as the commit that was checked out has it."""
@@ -102,10 +101,10 @@ class CommitTree(Version):
         header = self.git.run("cat-file", "--batch-check", "--follow-symlinks", stdin=name).split()
         return self.git.attempt("cat-file", "blob", header[0]).output if header[1] == "blob" else b""
 
-    def holding(self, paths: Iterable[str], word: str) -> Iterator[str]:
+    def holding(self, word: str, is_wanted: Callable[[str], bool]) -> list[str]:
         found = self.git.attempt("grep", "--no-color", "--full-name", "-lzF", "-e", word, self.id).output
-        names = {name.removeprefix(f"{self.id}:") for name in os.fsdecode(found).split("\0")}
-        return (path for path in paths if path in names)
+        paths = (name.removeprefix(f"{self.id}:") for name in os.fsdecode(found).split("\0")[:-1])
+        return list(filter(is_wanted, paths))
 
     def changes_to(self, newer: "CommitTree") -> list[Change]:
         """It leaves out submodules, and reads the small files that differ in one go."""
