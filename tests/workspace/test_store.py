@@ -200,5 +200,5 @@ def test_a_search_through_a_snapshot_leaves_the_store_usable(repo):
     repo.sh("echo needle > one; echo hay > two")
     tree = SnapshotTree(workspace, workspace.snapshot())
     repo.sh("echo needle > two")
-    assert list(tree.holding(["one", "two", "absent"], "needle")) == ["one"]
+    assert tree.holding("needle", lambda path: path in ("one", "two", "absent")) == ["one"]
     assert workspace.read(workspace.snapshot(), "two") == b"needle\n"
