@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arios.process.command import LONGEST_ARGUMENT, SHELL, Command, Outcome
-from arios.process.holding import HOLD_FD, HOLD_VARIABLES
+from arios.process.held_shell import HOLD_FD, HOLD_VARIABLES
 from arios.process.keeper_client import KeeperLink, explain_start_failure
 from arios.process.output import Capture, Transcript, WholeLines
 from arios.process.redaction import Redactor

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from arios.process.command import Command, Outcome
-from arios.process.holding import can_be_held
+from arios.process.held_shell import can_be_held
 from arios.process.job import Job
 from arios.process.keeper_client import KeeperLink, explain_start_failure
 from arios.process.preemption import Preemption, indivisible
@@ -63,7 +63,7 @@ class Supervisor:
     def anticipate(self, command: Command) -> None:
         """Starts the shell of a command that is likely to be run next. Its script waits until it is."""
         if can_be_held(command):
-            job = self._launch(replace(command, log=None, on_output=None), True, False, held=True)
+            job = self._launch(_as_held(command), True, False, held=True)
             if job.link:
                 self._held.append(job)
             else:
@@ -237,7 +237,7 @@ class Supervisor:
         except IndexError:
             return None
         command = self._with_overrides(command)
-        if replace(command, log=None, on_output=None) != job.command:
+        if _as_held(command) != job.command:
             self._dismiss(job)
             return None
         job.release(command)
@@ -304,6 +304,11 @@ class Supervisor:
         elif job.link:
             job.link.close()
         job.close()
+
+
+def _as_held(command: Command) -> Command:
+    """Where a held shell's output goes is settled only when it is released."""
+    return replace(command, log=None, on_output=None)
 
 
 def _unfinished(background: list[Running]) -> list[Running]:
