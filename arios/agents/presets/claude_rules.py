@@ -22,9 +22,10 @@ _OPENINGS = {
 
 def denials(job: Job) -> list[str]:
     """The rules for --disallowedTools. Nobody is there to answer an `ask`, so those are among them."""
-    users = [rule for settings in _user_settings(job) for rule in _denied(settings)]
+    own = _user_settings(job)
+    users = [rule for settings in own for rule in _denied(settings)]
     users += _RULE_IN_ARGS.findall(" ".join(_denied_in_args(job)))
-    questions = [rule for settings in _user_settings(job) for rule in _denied(settings, kinds=["ask"])]
+    questions = [rule for settings in own for rule in _denied(settings, kinds=["ask"])]
     projects = [
         spelling
         for folder, settings in _project_settings(job)

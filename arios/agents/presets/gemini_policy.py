@@ -49,9 +49,10 @@ def policy_flags(job: Job) -> list[str]:
 def _added_rules(job: Job, users: list[Document]) -> list[Document]:
     """arios's own rules, the repository's, denials for the user's questions, and all of them again for a copy."""
     denied = [_NEVER, {"toolName": _CHANGING_TOOLS} if job.read_only else _NO_COMMITS]
-    for settings in (*project_settings(job), _only_questions(user_settings(job))):
+    own = user_settings(job)
+    for settings in (*project_settings(job), _only_questions(own)):
         denied += _denials(settings)
-    users_denials = [rule | _DENY for rule in _denials(user_settings(job))]
+    users_denials = [rule | _DENY for rule in _denials(own)]
     is_restricted = forbids_yolo(job) or any(map(_forbids, [*users_denials, *users]))
     rules = [
         *(rule | _DENY for rule in denied),
