@@ -6,11 +6,13 @@ from functools import partial
 
 from arios.experiments.culprit.grouping import by_file, by_name, by_place, names_in, one_by_one
 from arios.experiments.culprit.history import History, Overlay, Point
-from arios.experiments.culprit.hunks import Hunk, followed, hunks_of, lines_of, undone
+from arios.experiments.culprit.hunks import Hunk, followed, hunks_of, is_text, lines_of, undone
+from arios.experiments.culprit.manifest_merging import entries_taken_back
 from arios.experiments.culprit.narrowing import smaller_sets
 from arios.experiments.culprit.outcomes import Outcome
 from arios.experiments.culprit.trials import Trials
 from arios.project.ecosystem import language_of, read_source
+from arios.project.paths import is_lock_file, is_manifest
 from arios.project.source import Source
 from arios.project.tree import as_text, joined
 from arios.workspace.substitution import File
@@ -87,10 +89,16 @@ class Change:
         now = self._history.files(self._history.today, {renames.get(hunk.path, hunk.path) for hunk in hunks})
         fitting: list[Hunk] = []
         conflicts: list[Hunk] = []
-        for hunk in hunks:
-            path = renames.get(hunk.path, hunk.path)
-            moved, is_intact = followed(replace(hunk, path=path), self.files[hunk.path], now.get(path))
-            (fitting if is_intact else conflicts).append(moved)
+        for part in by_file(hunks):
+            path = renames.get(part[0].path, part[0].path)
+            then = self.files[part[0].path]
+            moved = [followed(replace(hunk, path=path), then, now.get(path)) for hunk in part]
+            changed_again = [hunk for hunk, is_intact in moved if not is_intact]
+            if changed_again and (entries := _hunks_of_entries(path, undone(then, part), then, now.get(path))):
+                fitting += entries
+            else:
+                fitting += [hunk for hunk, is_intact in moved if is_intact]
+                conflicts += changed_again
         files = {part[0].path: undone(now.get(part[0].path), part) for part in by_file(fitting)}
         return Revert(fitting, conflicts, self._history.overlay(files), now)
 
@@ -116,6 +124,15 @@ class Change:
         lines_run = {joined(self._history.project, file): lines for file, lines in self._trials.lines_run.items()}
         reached = [hunk for hunk in code if _is_reached(hunk, lines_run.get(hunk.path, ()))]
         return [reached, code, source]
+
+
+def _hunks_of_entries(path: str, old: File | None, new: File | None, now: File | None) -> list[Hunk]:
+    """What can still be taken back of a change to a manifest or lock file. Nothing for any other file."""
+    if not (old and new and now) or not all(map(is_text, (old, new, now))):
+        return []
+    if not is_lock_file(path) and not is_manifest(path):
+        return []
+    return hunks_of(path, File(now.mode, entries_taken_back(path, old.content, new.content, now.content)), now)
 
 
 def _is_reached(hunk: Hunk, lines_run: Collection[int]) -> bool:

@@ -12,7 +12,7 @@ _LARGEST_ALIGNED_BYTES = 2 << 20
 _MOST_LINES_REALIGNED = 20
 _LAYOUT = b", \t\r\n"
 
-_Difference = tuple[int, int, int, int]
+Difference = tuple[int, int, int, int]
 """The start and end in the old lines, and in the new ones."""
 
 
@@ -41,12 +41,12 @@ class Hunk:
 def hunks_of(path: str, old: File | None, new: File | None) -> list[Hunk]:
     if old == new:
         return []
-    if not old or not new or old.mode != new.mode or not _is_text(old) or not _is_text(new):
+    if not old or not new or old.mode != new.mode or not is_text(old) or not is_text(new):
         return [Hunk(path, 0, lines_of(old), lines_of(new), (old, new))]
     before, after = lines_of(old), lines_of(new)
     return [
         Hunk(path, start, before[old_start:old_end], after[start:end])
-        for old_start, old_end, start, end in _differences(before, after)
+        for old_start, old_end, start, end in differences(before, after)
     ]
 
 
@@ -63,30 +63,36 @@ def followed(hunk: Hunk, then: File | None, now: File | None) -> tuple[Hunk, boo
     """The hunk at its place in a later version of the file, and whether its lines are still as it left them."""
     if then == now:
         return hunk, True
-    if hunk.whole or not now or not _is_text(now):
+    if hunk.whole or not now or not is_text(now):
         return hunk, False
-    start = hunk.start
-    for old_start, old_end, _, new_end in _differences(lines_of(then), lines_of(now)):
-        if old_end <= hunk.start:
-            start = hunk.start + new_end - old_end
-        elif old_start < hunk.end:
-            return replace(hunk, start=min(start, new_end)), False
-    return replace(hunk, start=start), True
+    start, is_intact = place_after(differences(lines_of(then), lines_of(now)), hunk.start, hunk.end)
+    return replace(hunk, start=start), is_intact
+
+
+def place_after(later: Iterable[Difference], start: int, end: int) -> tuple[int, bool]:
+    """Where the lines from `start` to `end` begin after a later change, and whether it has left them alone."""
+    place = start
+    for old_start, old_end, _, new_end in later:
+        if old_end <= start:
+            place = start + new_end - old_end
+        elif old_start < end:
+            return min(place, new_end), False
+    return place, True
 
 
 def lines_of(file: File | None) -> tuple[bytes, ...]:
-    return tuple(io.BytesIO(file.content)) if file and _is_text(file) else ()
+    return tuple(io.BytesIO(file.content)) if file and is_text(file) else ()
 
 
-def _is_text(file: File) -> bool:
+def is_text(file: File) -> bool:
     return stat.S_ISREG(file.mode) and len(file.content) <= _LARGEST_ALIGNED_BYTES and b"\0" not in file.content
 
 
-def _differences(old: Sequence[bytes], new: Sequence[bytes], is_quick: bool = True) -> Iterator[_Difference]:
+def differences(old: Sequence[bytes], new: Sequence[bytes], is_quick: bool = True) -> Iterator[Difference]:
     """The quick alignment passes over common lines, such as blank ones, so what it finds is aligned once more."""
     for tag, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new, is_quick).get_opcodes():
         if tag == "replace" and is_quick and max(old_end - old_start, end - start) <= _MOST_LINES_REALIGNED:
-            for inner in _differences(old[old_start:old_end], new[start:end], is_quick=False):
+            for inner in differences(old[old_start:old_end], new[start:end], is_quick=False):
                 yield old_start + inner[0], old_start + inner[1], start + inner[2], start + inner[3]
         elif tag != "equal":
             yield old_start, old_end, start, end
