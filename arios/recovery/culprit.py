@@ -29,6 +29,8 @@ from arios.workspace.snapshot import printable
 from arios.workspace.substitution import File
 
 _LEAST_SECONDS = 60.0
+# A revert may uncover failures that a crash had hidden, and a wider one then needs another run.
+_WHOLE_RUNS_ON_REQUEST = 4
 _MOST_HUNKS = 50
 _MOST_SUSPECTS = 100
 _MOST_LINES_SHOWN = 20
@@ -93,8 +95,9 @@ def _find(
     limit_name = limit.name if limit else None
     commits = history.commits(history.head, limit.commit if limit else None) if history.head else []
     points = [*uncommitted_points(context.state, history), *commits]
+    is_asked = definition.command == "bisect"
     if len(points) < 2:
-        return _without_history(history, points[0], limit_name, is_asked=definition.command == "bisect")
+        return _without_history(history, points[0], limit_name, is_asked)
     journal = context.recorder.journal
     last_passed = journal.green_commit(checkpoint.name) if journal else None
     hints = {history.head, last_passed, commits[-1].id if limit and commits else None}
@@ -104,7 +107,8 @@ def _find(
     supervisor = context.workdir.supervisor
     of_run = supervisor.deadline
     with borrow_copy(context.location, context.workdir) as copy:
-        search = Search(Lab(copy, context.files, checkpoint, config), history, red, tell, deadline)
+        lab = Lab(copy, context.files, checkpoint, config)
+        search = Search(lab, history, red, tell, deadline, whole_runs=_WHOLE_RUNS_ON_REQUEST if is_asked else 1)
         try:
             supervisor.deadline = of_run if math.isinf(seconds) else deadline
             search.run(points, set(filter(None, hints)), limit_name)
@@ -145,7 +149,7 @@ def _culprit(context: RunContext, history: History, finding: Finding) -> Culprit
     patch_path = None
     if revert:
         hunks = revert.hunks if finding.revert_passes else [*revert.hunks, *revert.conflicts]
-    if revert and finding.is_tested:
+    if revert and finding.offers_patch:
         patch_path = context.files.new("patches", "revert", ".patch")
         context.workspace.write_patch(history.now, revert.overlay.snapshot, context.files.folder / patch_path)
     hidden = context.state.definition.hidden

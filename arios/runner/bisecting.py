@@ -33,8 +33,9 @@ def prepare_bisect(
     configs = [checkpoint] if isinstance(checkpoint, CheckpointConfig) else definition.checkpoints.values()
     if not all(config.experiments for config in configs):
         raise InvalidInput(
-            f"The checkpoint {definition.plan.name} has `experiments = false`, so arios won't run it on older commits. "
-            "Name a checkpoint whose commands have no effects."
+            f"The checkpoint {definition.plan.name} has `experiments = false`, which says that its commands have "
+            "effects, and `arios bisect` would run them many times, on older commits. Nothing was run. "
+            "Name a checkpoint that has only the checks without effects, or remove that line if they have none."
         )
     limit = None if good is None else find_base(good, location.project, "--good")
     return definition.model_copy(update={"good": limit})

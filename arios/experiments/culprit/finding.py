@@ -14,8 +14,9 @@ class Finding:
     bad: Point | None = None
     good: Point | None = None
     revert: Revert | None = None
-    is_tested: bool = False
-    """Whether the whole checkpoint has run with the revert."""
+    offers_patch: bool = False
+    """Whether the revert has been tried, and is worth writing as a patch."""
     revert_passes: bool = False
+    """Whether the whole checkpoint has passed with the revert."""
     note: str | None = None
     suspects: Sequence[Point] = ()

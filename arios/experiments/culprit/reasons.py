@@ -12,6 +12,10 @@ FLAKY = "What fails is flaky: it both passed and failed on the same tree, so no 
 COMES_AND_GOES = "What fails has been broken and fixed several times, so no one change is blamed."
 NOT_REPRODUCED = "The failure does not occur in a work copy, so it is flaky or lies outside the project's files."
 NOT_IN_HUNKS = "The fault is in a part of that change that arios can't take back, such as a very large file."
+NOT_RUN_WHOLE = (
+    "The revert fixes the failures that were found, but the whole checkpoint has not run with all of it. "
+    "`arios recover --revert` tries that."
+)
 OUTSIDE_SERVER = "The checks ask a server that the checkpoint doesn't start, so they can't judge an older tree."
 SHALLOW = (
     "The clone is shallow, and none of its commits was found to pass. "

@@ -1,17 +1,14 @@
 """Finds which hunks of the culprit to take back, and runs the whole checkpoint without them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arios.experiments.culprit import reasons
-from arios.experiments.culprit.change import Change, Revert
+from arios.experiments.culprit.change import Change
 from arios.experiments.culprit.finding import Finding
 from arios.experiments.culprit.history import Point
 from arios.experiments.culprit.hunks import Hunk
 from arios.experiments.culprit.trials import Trials
-from arios.schema.results import Verification
-
-_MOST_WIDENINGS = 3
 
 
 @dataclass(frozen=True)
@@ -33,22 +30,27 @@ class Reverter:
         Better ones follow if that uncovers more failures of the same change, and more of its hunks fix those.
         """
         change = self.change
-        for widenings_left in range(_MOST_WIDENINGS, -1, -1):
+        trials = self.trials
+        while True:
             revert = change.revert(hunks)
-            result = self._run(revert)
-            if not result or self.trials.of_all(result) != "passes":
+            reverted = Point(trials.history.now, "the revert", overlay=revert.overlay)
+            # Runs of the whole checkpoint are few, so none is spent on a revert that doesn't help.
+            if not revert.hunks or trials.again(reverted) != "passes":
                 return
-            is_green = self.trials.symptoms.is_green(result)
-            note = None if is_green else reasons.also_fails(result)
-            yield Finding(change.bad, change.good, revert, is_tested=True, revert_passes=is_green, note=note)
-            may_widen = widenings_left and len(hunks) < len(change.hunks) and self.trials.has_time(runs=4)
-            if is_green or not may_widen or not self.trials.trace_hidden(result, change.good):
+            finding = Finding(change.bad, change.good, revert, offers_patch=True)
+            if not trials.whole_runs_left:
+                yield replace(finding, note=reasons.NOT_RUN_WHOLE)
                 return
-            self.trials.tell("the revert uncovers more failures of the same change")
+            trials.tell("running the whole checkpoint with the revert")
+            result = trials.whole(reverted)
+            if trials.of_all(result) != "passes":
+                return
+            if trials.symptoms.is_green(result):
+                yield replace(finding, revert_passes=True)
+                return
+            yield replace(finding, note=reasons.also_fails(result))
+            may_widen = len(hunks) < len(change.hunks) and trials.has_time(runs=4)
+            if not may_widen or not trials.trace_hidden(result, change.good):
+                return
+            trials.tell("the revert uncovers more failures of the same change")
             hunks = self.fewest_hunks(needed=hunks)
-
-    def _run(self, revert: Revert) -> Verification | None:
-        if not revert.hunks:
-            return None
-        self.trials.tell("running the whole checkpoint with the revert")
-        return self.trials.whole(Point(self.trials.history.now, "the revert", overlay=revert.overlay))

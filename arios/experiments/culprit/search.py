@@ -1,6 +1,5 @@
 """The search: where it turned red, whether that holds up, which hunks did it, and whether their revert passes."""
 
-import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -30,15 +29,22 @@ class Search:
     """`finding` is true at every moment, so the search may be stopped at any."""
 
     def __init__(
-        self, lab: Lab, history: History, red: Verification, tell: Callable[[str], None], deadline: float = math.inf
+        self,
+        lab: Lab,
+        history: History,
+        red: Verification,
+        tell: Callable[[str], None],
+        deadline: float,
+        whole_runs: int,
     ) -> None:
+        """`whole_runs` is how often the whole checkpoint may run. Every other run is of what fails."""
         self.finding = Finding()
         self._lab = lab
         self._history = history
         self._red = red
         self._symptoms = Symptoms(red)
         self._dependencies = Dependencies(history)
-        self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell, deadline)
+        self._trials = Trials(lab, history, self._symptoms, self._dependencies, tell, deadline, whole_runs)
         self._bisection = Bisection(history, self._trials)
 
     def run(self, points: Sequence[Point], hints: Collection[str], limit: str | None) -> None:
@@ -134,7 +140,7 @@ class Search:
             self.finding = Finding(change.bad, change.good, revert)
         for finding in reverter.tested(hunks):
             self.finding = finding
-        if self.finding.is_tested:
+        if self.finding.offers_patch:
             return None
         if later := self._later_pass(change.bad, {hunk.path for hunk in hunks}, points):
             self.finding = Finding()
@@ -147,7 +153,7 @@ class Search:
         elif not hunks or change.outcome_without(hunks) != "passes":
             self.finding = Finding(change.bad, change.good, note=reasons.NOT_IN_HUNKS)
         else:
-            self.finding = replace(self.finding, is_tested=bool(revert.hunks), note=reasons.no_revert(revert))
+            self.finding = replace(self.finding, offers_patch=bool(revert.hunks), note=reasons.no_revert(revert))
         return None
 
     def _later_pass(self, bad: Point, paths: Collection[str], points: Sequence[Point]) -> Point | None:

@@ -25,6 +25,7 @@ class Trials:
     dependencies: Dependencies
     tell: Callable[[str], None]
     deadline: float
+    whole_runs_left: int
     seconds: float = 0.0
     """How long the last run took."""
     installs: bool = False
@@ -118,12 +119,14 @@ class Trials:
         return bool(passing)
 
     def whole(self, point: Point) -> Verification:
+        self.whole_runs_left -= 1
         return self._run(point, None)
 
     def has_time(self, runs: int = 2) -> bool:
         """Whether so many more runs still leave time for the whole checkpoint."""
         whole = sum(check.duration_seconds for check in self.symptoms.red.result.checks)
-        return time.monotonic() + runs * self.seconds + 1.3 * whole < self.deadline
+        kept_for_whole = 1.3 * whole if self.whole_runs_left else 0
+        return time.monotonic() + runs * self.seconds + kept_for_whole < self.deadline
 
     def start_over(self, traced: set[Identity], installs: bool) -> None:
         """Forgets the results that rest on which dependencies were installed."""

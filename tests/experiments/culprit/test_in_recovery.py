@@ -115,3 +115,17 @@ def test_bisect_refuses_bad_input_and_has_nothing_to_find_when_green(project):
         assert (ran.code, message in ran.stderr, project.trace()) == (2, True, [])
     ran = project.arios("bisect")
     assert (ran.code, "no cause to find" in ran.stdout) == (1, True)
+
+
+def test_whole_checkpoint_runs_once_although_the_revert_uncovers_another_failure(project):
+    checks = [{"name": "other", "run": f"{mark('whole')}; test ! -e never"}]
+    project.checkpoint(build_command="grep good built", test_command=CHECK, checks=checks)
+    commit(project, "Start", {"built": "good\n", "value": "good\n"})
+    commit(project, "Break both", {"built": "bad\n", "value": "bad\n", "README": "Hello\n"})
+
+    ran = project.arios("recover", "--revert", "--max-attempts", 0, "--json")
+
+    [result] = ran.json["checkpoints"]
+    assert ([hunk["file"] for hunk in result["culprit"]["hunks"]], ran.code) == (["built", "value"], 0)
+    assert not result["culprit"]["revertPasses"]
+    assert project.trace() == ["whole"] * 2  # for the first revert in the copy, and for the repair in place
