@@ -7,9 +7,9 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field, ValidationError
 
@@ -51,8 +51,7 @@ class Answer(Record):
     """By file, the lines that the chosen tests ran."""
 
 
-@dataclass(frozen=True)
-class Orders:
+class Orders(NamedTuple):
     tests: Sequence[str]
     files: Sequence[str]
     """Absolute paths of the files whose tests are all chosen."""

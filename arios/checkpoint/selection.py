@@ -54,16 +54,6 @@ def failing_tests(verification: Verification) -> dict[str, list[str]]:
     return selection
 
 
-def failed_assertions(verification: Verification) -> list[Failure]:
-    """Return the failures of tests that ran, as opposed to those that could not load, set up or resolve a name."""
-    unloadable = {(check, test) for check, tests in verification.unloadable.items() for test in tests}
-    return [
-        failure
-        for failure in errors_of(verification)
-        if failure.test and (failure.check, failure.test) not in unloadable
-    ]
-
-
 def is_load_error(message: str) -> bool:
     """Tell whether a test's error says that a module or a name could not be found."""
     from arios.project.ecosystem import any_ecosystem

@@ -9,7 +9,7 @@ from arios.checkpoint.selection import Selection, failing_tests
 from arios.diagnosis.compare import compare
 from arios.experiments.lab import Lab, Specimen, what_fails_again
 from arios.project.ecosystem import any_ecosystem, language_of
-from arios.project.ecosystems.python_manifests import normalised
+from arios.project.manifests import normalised
 from arios.project.paths import is_built, is_installed
 from arios.project.tree import Tree
 from arios.schema.results import ReviewFinding, Verification

@@ -60,7 +60,7 @@ class Invocation:
         """The program and its arguments, without quotes."""
         return self.all_words[self.start :]
 
-    @property
+    @cached_property
     def program(self) -> str:
         name = posixpath.basename(re.sub(_PACKAGING, r"\1\2", self.words[0]))
         return re.sub(r"^(python|pypy)[\d.]*$", "python", name)

@@ -6,14 +6,17 @@ from pathlib import Path
 
 from arios.process.supervisor import Supervisor
 from arios.process.workdir import Workdir
-from arios.project.ecosystem import any_ecosystem, ecosystems
-from arios.project.evidence import left_out_of_ci
+from arios.project.detectors import go, make, node, python, ruby, rust
+from arios.project.detectors.ci_commands import left_out_of_ci
+from arios.project.detectors.survey import Findings, Found, Survey
+from arios.project.ecosystem import any_ecosystem
 from arios.project.missing_programs import missing_programs
 from arios.project.scripts import reached
-from arios.project.survey import Findings, Found, Survey
 from arios.project.tree import DiskTree, Tree, joined
 from arios.schema.checkpoint import Check, CheckpointConfig
 
+# The first that finds checks gives the checkpoint's main commands. No check watches, serves or rewrites sources.
+_DETECTORS = {"node": node.detect, "python": python.detect, "rust": rust.detect, "go": go.detect, "ruby": ruby.detect}
 _STAGES = ("build", "lint", "test")
 _TEST_TIMEOUT = "10m"
 NO_TESTS = "No tests were found to run"
@@ -68,11 +71,10 @@ def detect(workdir: Workdir, *, is_fresh: bool = False, tree: Tree | None = None
 
 
 def _findings(survey: Survey) -> dict[str, Findings]:
-    found: dict[str, Findings] = {}
-    for ecosystem in ecosystems():
-        is_needed = not ecosystem.is_last_resort or not any(map(_has_tests, found.values()))
-        if ecosystem.detect and is_needed and (findings := ecosystem.detect(survey)):
-            found[ecosystem.name] = findings
+    """Returns the findings by ecosystem. A Makefile is only asked if no language has found tests."""
+    found = {name: findings for name, detector in _DETECTORS.items() if (findings := detector(survey))}
+    if not any(map(_has_tests, found.values())) and (findings := make.detect(survey)):
+        found["shell"] = findings
     return found
 
 

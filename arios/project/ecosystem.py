@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document
 from arios.project.source import NOTHING, Source
-from arios.project.survey import Findings, Survey
 from arios.project.tree import Tree
 
 
@@ -21,8 +20,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     """A test runner, or else a linter, formatter or type checker."""
 
     name: str
@@ -109,8 +107,7 @@ class Fixer(NamedTuple):
     """For a formatter, which may fail without a word, the endings of its files."""
 
 
-@dataclass(frozen=True)
-class PlanWords:
+class PlanWords(NamedTuple):
     """Words that tell a command from a sentence in a plan that a person wrote. Each text is a list of words."""
 
     checkers: str = ""
@@ -123,8 +120,7 @@ class PlanWords:
     """Those of files that can be run as they are."""
 
 
-@dataclass(frozen=True)
-class Tricks:
+class Tricks(NamedTuple):
     """Code that reaches into the test run. The first two are ruled out in tests too."""
 
     forces_exit: str = NOTHING
@@ -146,12 +142,8 @@ class Ecosystem:
     """How to read its syntax trees. Without one, its source is not searched for shortcuts."""
     shebang: str = NOTHING
     order: int = 100
-    """In a project of several ecosystems, the lowest gives the checkpoint's main commands."""
+    """Where the patterns of several ecosystems match, the lowest decides."""
 
-    detect: Callable[[Survey], Findings | None] | None = None
-    """Finds the checks of a project of this ecosystem. None of them watches, serves or rewrites sources."""
-    is_last_resort: bool = False
-    """It is asked only if no ecosystem before it has found tests."""
     rewrites: str = NOTHING
     """What a command line holds, from its program on, if it rewrites sources."""
     rewrites_by_setting: Callable[[Tree, str, str], bool] | None = None
@@ -159,7 +151,7 @@ class Ecosystem:
     watches: str = NOTHING
     """What it holds if it never ends by itself."""
     project_file: str = ""
-    """The name of the file that `detect` chiefly goes by."""
+    """If its checks can be detected, the name of the file that detection chiefly goes by."""
     manifests: frozenset[str] = frozenset()
     """The files that declare or lock dependencies, as globs."""
     installed: str = NOTHING
@@ -204,7 +196,7 @@ class Ecosystem:
     task_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By task runner, the files that define its tasks."""
     fixers: tuple[Fixer, ...] = ()
-    plan_words: PlanWords = PlanWords()
+    plan_words: PlanWords = field(default_factory=PlanWords)
 
     runner_plugins: tuple[RunnerPlugin, ...] = ()
     task_caches: tuple[TaskCache, ...] = ()
@@ -236,7 +228,7 @@ class Ecosystem:
     """One that silences one named rule on one line, and neither an undefined name nor a type mismatch."""
     strictness: str = NOTHING
     """Lines of a source file that make a checker stricter."""
-    tricks: Tricks = Tricks()
+    tricks: Tricks = field(default_factory=Tricks)
 
 
 @cache
@@ -256,7 +248,7 @@ def any_ecosystem() -> Ecosystem:
         for name, value in vars(ecosystem).items():
             if isinstance(value, str):
                 merged[name] = f"{merged.get(name, NOTHING)}|{value}"
-            elif isinstance(value, tuple):
+            elif type(value) is tuple:  # a list of things, unlike a named tuple
                 merged[name] = merged.get(name, ()) + value
             elif isinstance(value, frozenset | dict):
                 merged[name] = value | merged.get(name, value)

@@ -1,8 +1,7 @@
 """How to read a language's syntax tree: which nodes play which part, and which idioms mean what."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from arios.project.source import NOTHING
 
@@ -36,16 +35,15 @@ Kind = Literal[
 ]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Grammar:
+class Grammar(NamedTuple):
     """A tree-sitter grammar in neutral terms. The patterns are matched at the start of a node's text."""
 
     package: str  # imported on first use
     kinds: Mapping[Kind, str]  # the grammar's node types, with spaces between them
     loader: str = "language"  # the package's function that gives the grammar
-    loaders: Mapping[str, str] = field(default_factory=dict)  # others, by the suffix of the file
+    loaders: Mapping[str, str] = {}  # others, by the suffix of the file
     # Field names for the children of a node type, in order, where the grammar gives none.
-    fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    fields: Mapping[str, tuple[str, ...]] = {}
     receivers: str = ""  # the names by which a method knows its object
     plain_calls: str = ""  # functions and methods that only wrap or convert their argument
     logging: str = NOTHING  # a call that only prints

@@ -71,3 +71,8 @@ def values_at(document: Document, *paths: str) -> Document:
         *tables, key = path.split(".")
         found[path] = table(document, *tables).get(key)
     return found
+
+
+def normalised(package: str) -> str:
+    """A package's name in one spelling, since registries and imports differ in case and separators."""
+    return re.sub(r"[-_.]+", "-", package).lower()

@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from arios.project.commands import VARIABLE_FOLDER, Invocation, invocations
 from arios.project.ecosystem import any_ecosystem, language_of, tool_names, words
@@ -30,8 +30,7 @@ _NOT_A_RUN = (
 )
 
 
-@dataclass(frozen=True)
-class Script:
+class Script(NamedTuple):
     """Something that a command runs. A package script or a Make target may be yet to be written."""
 
     kind: Literal["inline", "guessed", "package", "target", "file", "task file"]

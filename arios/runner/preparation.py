@@ -214,7 +214,7 @@ def detected_checkpoint(location: Location, may_install: bool = False) -> tuple[
         raise InvalidInput(detection.obstacle)
     if detection.config:
         return detection.config, [*detection.warnings, *detection.unverified]
-    *files, last = (ecosystem.project_file for ecosystem in ecosystems() if ecosystem.detect)
+    *files, last = (ecosystem.project_file for ecosystem in ecosystems() if ecosystem.project_file)
     raise InvalidInput(
         f"There is nothing to check. {NO_TESTS}, nor a build or lint command, in {', '.join(files)} or {last}. "
         'Write checkpoints/default.toml with test_command = "...".',

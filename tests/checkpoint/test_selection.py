@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from arios.checkpoint.selection import failed_assertions, failing_tests
+from arios.checkpoint.selection import errors_of, failing_tests
 from arios.checkpoint.verifier import Verifier
 from arios.journal.files import RunFiles
 from arios.knowledge.signature import failure_signature
@@ -18,6 +18,12 @@ from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.definition import Checkpoint
 from arios.schema.plan import Phase
 from tests.checkpoint.suites import SUITES
+
+
+def failed_assertions(verification):
+    """The tests that ran and failed, as opposed to those that could not load."""
+    failed = {failure.test for failure in errors_of(verification) if failure.test}
+    return failed - set(verification.unloadable.get("test", []))
 
 
 @pytest.fixture
@@ -65,7 +71,7 @@ def test_every_test_is_named_and_the_failures_are_those_of_a_plain_run(project, 
     expected |= dict.fromkeys(unresolved, "failed")
     assert named.ledgers == {"test": {suite.id(word): verdict for word, verdict in expected.items()}}
     assert named.unloadable.get("test", []) == list(map(suite.id, unresolved))
-    assert [failure.test for failure in failed_assertions(named)] == [suite.id("bad")]
+    assert failed_assertions(named) == {suite.id("bad")}
     assert sorted(failing_tests(named)["test"]) == list(map(suite.id, ["bad", *unresolved]))
     assert not named.selected
 
@@ -353,7 +359,7 @@ def test_errors_of_setup_and_names_are_told_from_assertions(project, verify):
         """,
     )
     verification = verify("pytest -q --tb=no")
-    assertions = {failure.test.rpartition("::")[2] for failure in failed_assertions(verification)}
+    assertions = {test.rpartition("::")[2] for test in failed_assertions(verification)}
     assert assertions == {"test_checked", "test_none", "test_quotes"}
     assert len(verification.unloadable["test"]) == 4
 

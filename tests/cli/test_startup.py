@@ -19,6 +19,7 @@ ONLY_FOR_OTHER_RUNS = [
     "arios.guard",
     "arios.importers.backlogs",
     "arios.importers.planmd",
+    "arios.project.detectors",
     "arios.recovery.loop",
     "arios.schema.merged",
     "arios.workspace.snapshot",
@@ -54,3 +55,8 @@ def test_a_green_verify_loads_nothing_for_repairs(project, command):
     project.checkpoint(test_command=command)
     project.commit()
     assert not modules_of(project, "verify") & {*ONLY_FOR_OTHER_RUNS, "arios.knowledge", "arios.workspace.store"}
+
+
+def test_a_check_without_a_test_runner_loads_no_plugins(project):
+    project.checkpoint(lint_command="echo fine")
+    assert not modules_of(project, "verify") & {"arios.checkpoint.plugins", "arios.checkpoint.services"}

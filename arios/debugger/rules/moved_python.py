@@ -12,7 +12,8 @@ from arios.debugger.python_imports import Import, imports_of, rewritten
 from arios.debugger.python_modules import modules_of, places
 from arios.debugger.relocation import Relocation
 from arios.debugger.repair import Edit, Repair
-from arios.project.ecosystems.python_manifests import declared_packages, normalised
+from arios.project.ecosystems.python_manifests import declared_packages
+from arios.project.manifests import normalised
 from arios.project.tree import joined
 
 _UNRESOLVED = re.compile(r"""(?:No module named|cannot import name|for module named|Import) ['"]?([\w.]+)""")

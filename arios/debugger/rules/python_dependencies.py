@@ -10,8 +10,8 @@ from pathlib import Path
 from arios.debugger.case import Case, CheckRun, captured
 from arios.debugger.python_modules import modules_of
 from arios.debugger.repair import Repair
-from arios.project.ecosystems.python_manifests import declared_packages, normalised, read_pyproject
-from arios.project.manifests import table
+from arios.project.ecosystems.python_manifests import declared_packages, read_pyproject
+from arios.project.manifests import normalised, table
 from arios.project.tree import joined, upward
 
 _STALE_LOCK = re.compile(r"lockfile at `uv\.lock` needs to be updated|Unable to find lockfile at `uv\.lock`")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from arios.experiments.base_changes import declared_dependencies, is_installed_from
 from arios.experiments.culprit.history import History, Point
 from arios.project.ecosystem import language_of
-from arios.project.ecosystems.python_manifests import normalised
+from arios.project.manifests import normalised
 from arios.project.paths import is_lock_file
 from arios.project.tree import as_text
 from arios.schema.results import CheckpointResult, Failure

@@ -17,7 +17,7 @@ from arios.experiments.culprit.reverting import Reverter
 from arios.experiments.culprit.trials import Trials
 from arios.experiments.halves import checks_that_test
 from arios.experiments.lab import Lab, left_out_hint
-from arios.project.ecosystems.python_manifests import normalised
+from arios.project.manifests import normalised
 from arios.project.tree import as_text
 from arios.schema.results import Verification
 

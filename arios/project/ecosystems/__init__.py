@@ -1,1 +1,1 @@
-"""One file for each language. Each defines `ECOSYSTEM`, and is found by being here."""
+"""One file for each language, which defines `ECOSYSTEM` and is found by being here, with its helpers beside it."""

@@ -17,12 +17,9 @@ from arios.project.ecosystem import (
     linters,
     words,
 )
-from arios.project.evidence import ci_checks
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document
-from arios.project.paths import own_files
 from arios.project.source import QUOTED, SLASH_COMMENT, Source, Span
-from arios.project.survey import Findings, Found, Survey
 
 
 class GoSource(Source):
@@ -44,19 +41,6 @@ class GoSource(Source):
             condition = self.bare.rfind("if ", end, call.start) if call.of(self.bare).startswith("t.") else -1
             yield Span(condition, call.end) if condition >= 0 else call
             end = call.end
-
-
-def _detect(survey: Survey) -> Findings | None:
-    used = re.findall(r"(?m)^\s*(?:use\s+)?\(?\s*(\.(?:/[\w./-]*)?)\s*\)?\s*(?://.*)?$", survey.text("go.work"))
-    if not used and not survey.has("go.mod"):
-        return None
-    packages = " ".join(f"{folder.rstrip('/')}/..." for folder in used or ["."])
-    # Without -o, a module of one main package would leave its program in the tree.
-    checks = [Found("build", f"go build -o /dev/null {packages}"), Found("test", f"go test -v {packages}")]
-    if any(call.words == ["go", "vet", "./..."] and call.cwd == survey.project for call in ci_checks(survey)):
-        checks.append(Found("lint", f"go vet {packages}"))
-    files = own_files(survey.tree, survey.project)
-    return Findings(checks, has_tests=any(path.endswith("_test.go") for path in files))
 
 
 def _imported_files(file: Path, text: str, project: Path) -> Iterator[Path]:
@@ -121,7 +105,6 @@ ECOSYSTEM = Ecosystem(
     user_caches=("~/go/pkg", "$GOPATH/pkg", "$GOMODCACHE", "$GOCACHE"),
     grammar=_GRAMMAR,
     order=40,
-    detect=_detect,
     rewrites=r"^(?:gofmt|goimports|gofumpt) (?:.* )?-[a-z]*w\b|^go (?:fmt|fix|mod tidy(?! -diff))|^golangci-lint fmt",
     project_file="go.mod",
     manifests=words("go.mod go.sum go.work"),

@@ -20,7 +20,6 @@ from arios.project.ecosystem import (
     tool_names,
     words,
 )
-from arios.project.ecosystems import node_checks
 from arios.project.ecosystems.node_manifests import LOCK_FILES
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document, read_json, read_toml, table, values_at
@@ -194,7 +193,6 @@ ECOSYSTEM = Ecosystem(
     grammar=_GRAMMAR,
     shebang="node|deno|bun|tsx",
     order=10,
-    detect=node_checks.detect,
     rewrites=_REWRITES,
     watches=_WATCHES,
     project_file="package.json",

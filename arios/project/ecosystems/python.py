@@ -20,14 +20,13 @@ from arios.project.ecosystem import (
     tool_names,
     words,
 )
-from arios.project.ecosystems import python_checks
 from arios.project.ecosystems.python_environments import copy_variables
-from arios.project.ecosystems.python_manifests import is_package
+from arios.project.ecosystems.python_manifests import is_package, ruff_settings
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document, read_ini, read_toml, table, values_at
 from arios.project.source import QUOTED, Source
 from arios.project.syntax.python import ParsedPython
-from arios.project.tree import Tree, joined
+from arios.project.tree import Tree, joined, upward
 
 _TYPE_CHECKERS = "mypy pyright basedpyright ty pyrefly pyre"
 _CODES = r"(?:\s*[:=]\s*[\w-]+(?:\s*,\s*[\w-]+)*|\s*\[[^\]\n]*\])?"
@@ -83,6 +82,14 @@ def _stands_in_for(tree: Tree, path: str, test_folder: str | None) -> Iterator[s
         for place in (".", "src"):
             top = joined(posixpath.dirname(test_folder), place, module)
             yield from (f"{top}.py", f"{top}/__init__.py")
+
+
+def _ruff_fixes(tree: Tree, cwd: str, line: str) -> bool:
+    """Whether this is a `ruff check` that its configuration makes fix what it finds."""
+    if not re.match(r"ruff (?!format|.*--(?:no-fix|diff)\b)", line):
+        return False
+    settings = next(filter(None, (ruff_settings(tree, folder) for folder in upward(cwd))), {})
+    return bool(settings.get("fix") or settings.get("fix-only"))
 
 
 def _judges(name: str) -> bool:
@@ -163,12 +170,11 @@ ECOSYSTEM = Ecosystem(
     grammar=_GRAMMAR,
     shebang="python",
     order=20,
-    detect=python_checks.detect,
     rewrites=(
         r"^(?:black|isort|ruff format)\b(?!.* (?:--check|--diff|-c\b))|^(?:yapf|autopep8|autoflake) (?:.* )?-r?i\b"
         r"|^pyupgrade |^hatch fmt(?!.* --check)|--snapshot-update|--inline-snapshot=(?:fix|create|update)"
     ),
-    rewrites_by_setting=python_checks.ruff_fixes,
+    rewrites_by_setting=_ruff_fixes,
     watches=r"^(?:ptw|pytest-watch\w*|sphinx-autobuild)\b|--looponfail",
     project_file="pyproject.toml",
     manifests=words(

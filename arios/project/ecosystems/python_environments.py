@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arios.process.workdir import Workdir
-from arios.project.ecosystems.python_manifests import normalised, read_pyproject
-from arios.project.manifests import table
-from arios.project.survey import ask
+from arios.project.asking import ask
+from arios.project.ecosystems.python_manifests import read_pyproject
+from arios.project.manifests import normalised, table
 from arios.project.tree import DiskTree, Tree, joined, upward
 
 MACHINE_PYTHON = "ARIOS_MACHINE_PYTHON"

@@ -4,15 +4,15 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from arios.process.workdir import Workdir
 from arios.project.commands import Invocation
 from arios.project.ecosystems.python_environments import interpreter, managed_environment
-from arios.project.ecosystems.python_manifests import normalised, project_name
-from arios.project.manifests import read_json, table
+from arios.project.ecosystems.python_manifests import project_name
+from arios.project.manifests import normalised, read_json, table
 from arios.project.paths import is_installed
 from arios.project.tree import DiskTree, Tree, joined, upward
 
@@ -24,8 +24,7 @@ _INSTALLS = r"\bpip[\d.]* install(?: \S+)* (?:\.(?:[\[/ ]|$)|\S+\.whl\b|dist/)|m
 _REUSING = {"tox": {"--skip-pkg-install", "--skip-env-install"}, "nox": {"-R", "--no-install"}}
 
 
-@dataclass(frozen=True)
-class InstalledCopy:
+class InstalledCopy(NamedTuple):
     name: str
     site: str
     sources: Path
@@ -52,7 +51,7 @@ def installed_copies(workdir: Workdir, calls: list[Invocation], env: Mapping[str
             for copy in _copies_on(paths[python], projects, tree):
                 # `python -m` looks in the current folder first.
                 if not (call.is_module and copy.sources == cwd and not {"-I", "-P"} & set(call.all_words)):
-                    copies[replace(copy, obstacle=_obstacle_in(call) or copy.obstacle)] = None
+                    copies[copy._replace(obstacle=_obstacle_in(call) or copy.obstacle)] = None
     return list(copies)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from arios.project.manifests import Document, read_ini, read_toml, table
+from arios.project.manifests import Document, normalised, read_ini, read_toml, table
 from arios.project.tree import Tree, joined
 
 PROJECT_FILES = (
@@ -36,6 +36,15 @@ def is_package(tree: Tree, folder: str) -> bool:
 
 def read_pyproject(tree: Tree, folder: str) -> Document:
     return table(read_toml(tree.text(joined(folder, "pyproject.toml"))))
+
+
+def ruff_settings(tree: Tree, folder: str) -> Document | None:
+    """Returns None if the folder does not configure ruff."""
+    for name in (".ruff.toml", "ruff.toml"):
+        if tree.has(joined(folder, name)):
+            return table(read_toml(tree.text(joined(folder, name))))
+    tools = table(read_pyproject(tree, folder), "tool")
+    return table(tools, "ruff") if "ruff" in tools else None
 
 
 def declared_packages(tree: Tree, folder: str) -> dict[str, Requirement]:
@@ -141,10 +150,6 @@ def _setup_arguments(tree: Tree, folder: str) -> Document:
                 with suppress(ValueError, TypeError):
                     arguments[keyword.arg or ""] = ast.literal_eval(keyword.value)
     return arguments
-
-
-def normalised(package: str) -> str:
-    return re.sub(r"[-_.]+", "-", package).lower()
 
 
 def _requirement_lists(tree: Tree, folder: str) -> Document:

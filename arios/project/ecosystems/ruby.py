@@ -18,13 +18,9 @@ from arios.project.ecosystem import (
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document
 from arios.project.source import Source, Span, squeezed
-from arios.project.survey import Findings, Found, Survey
-from arios.project.tree import Tree, joined
+from arios.project.tree import Tree
 
-_RAKEFILES = ("Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb")
-_PROJECT_FILES = r"Gemfile|\.rspec|\.rubocop\.yml|[Rr]akefile(?:\.rb)?|.+\.gemspec"
-_MINITEST_FILE = r"(?:/test_[^/]*|_test)\.rb$"
-_LOAD_MINITEST_FILES = """ruby -Ilib -Itest -e 'Dir["./test/**/{test_*,*_test}.rb"].sort.each { require _1 }' -- -v"""
+RAKEFILES = ("Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb")
 _HEREDOC = r"""(?ms)^[^#\n]*?<<[~-]?(["']?)(\w+)\1[^\n]*\n\s*+((?:.*?\n[ \t]*)??\2)$"""
 _FRAMEWORK = r"(?:::)?(?:RSpec|Mini[tT]est)\b"
 # A class or module whose body starts by defining a method, a method on a constant, or a call that changes one.
@@ -93,51 +89,6 @@ def _is_of_product(tree: Tree, constant: str) -> bool:
     return any(definition.search(tree.text(path)) for path in sources)
 
 
-def _detect(survey: Survey) -> Findings | None:
-    tree, project = survey.tree, survey.project
-    names = tree.names_in(project)
-    if not any(re.fullmatch(_PROJECT_FILES, name) for name in names):
-        return None
-    prefix = "bundle exec " if "Gemfile" in names else ""
-    findings = Findings(setup="bundle check || bundle install" if prefix else "")
-    if ".standard.yml" in names:
-        findings.checks.append(Found("lint", f"{prefix}standardrb --no-fix", lacks=_unbundled(survey, "standard")))
-    elif ".rubocop.yml" in names:
-        findings.checks.append(Found("lint", f"{prefix}rubocop", lacks=_unbundled(survey, "rubocop")))
-    # The runners name their passing tests only when verbose.
-    tests = []
-    if _holds(tree, joined(project, "spec"), r"_spec\.rb$"):
-        tests.append(f"{prefix}rspec -f documentation")
-    if _holds(tree, joined(project, "test"), _MINITEST_FILE):
-        tests.append(_minitest_command(tree, project, prefix))
-    if tests:
-        findings.checks.append(Found("test", " && ".join(tests)))
-    return findings
-
-
-def _unbundled(survey: Survey, gem: str) -> str | None:
-    """Says so if Bundler would not find the gem."""
-    if not survey.has("Gemfile"):
-        return None
-    if not survey.is_fresh:
-        return None if survey.answers(["bundle", "info", "--path", gem]) else f"{gem} is not in the installed bundle"
-    manifests = [name for name in survey.tree.names_in(survey.project) if re.search(r"^Gemfile|\.gemspec$", name)]
-    return None if any(gem in survey.text(name) for name in manifests) else f"{gem} is not in the Gemfile"
-
-
-def _holds(tree: Tree, folder: str, pattern: str) -> bool:
-    return any(re.search(pattern, path) for path in tree.walk(folder, lambda _: True))
-
-
-def _minitest_command(tree: Tree, project: str, prefix: str) -> str:
-    if tree.has(joined(project, "bin/rails")):
-        return "bin/rails test -v"
-    rakefile = "".join(tree.text(joined(project, name)) for name in _RAKEFILES)
-    if re.search(r"""TestTask\.(?:new|create)(?![ (]*[:"'](?!test\b))""", rakefile):
-        return f"{prefix}rake test TESTOPTS=-v"
-    return prefix + _LOAD_MINITEST_FILES
-
-
 def _imported_files(file: Path, text: str, project: Path) -> Iterator[Path]:
     for name in re.findall(r"""require(?:_relative)?[ (]['"]([\w./-]{1,200})""", text):
         yield from (folder / f"{name}.rb" for folder in (file.parent, project / "lib"))
@@ -194,7 +145,6 @@ ECOSYSTEM = Ecosystem(
     grammar=_GRAMMAR,
     shebang="ruby",
     order=50,
-    detect=_detect,
     rewrites=r"\brubocop(?: .*)? -[aAx]\b|--(?:safe-)?auto-?correct|rubocop:auto|standard:fix",
     project_file="Gemfile",
     manifests=words("Gemfile Gemfile.lock *.gemspec"),
@@ -216,7 +166,7 @@ ECOSYSTEM = Ecosystem(
         Tool("minitest", r"rails (?:test|t)|minitest", runs_tests=True, log_format="minitest"),
         *linters("rubocop standardrb"),
     ),
-    task_files={"rake": _RAKEFILES},
+    task_files={"rake": RAKEFILES},
     fixers=(Fixer("rubocop", "-a", r"-[aAx]|--(?:safe-)?auto-?correct.*", r"offenses? auto-?correctable"),),
     plan_words=PlanWords(
         "ruby bundle rake rspec rails rubocop", also_english="bundle", subcommands="rspec rubocop", script_suffixes="rb"

@@ -16,12 +16,9 @@ from arios.project.ecosystem import (
     Tricks,
     words,
 )
-from arios.project.evidence import ci_checks, text_of
 from arios.project.grammar import Grammar
 from arios.project.manifests import Document, read_toml, table, values_at
-from arios.project.paths import own_files
 from arios.project.source import SLASH_COMMENT, Source, Span, squeezed
-from arios.project.survey import Findings, Found, Survey
 from arios.project.tree import DiskTree, Tree
 
 _ATTRIBUTE = r"(?:#\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\s*)"
@@ -63,33 +60,6 @@ class RustSource(Source):
                 blocks[-1].append(span.of(self.text)[3:])
                 end = span.end
         return ["\n".join(lines) for lines in blocks]
-
-
-def _detect(survey: Survey) -> Findings | None:
-    if not survey.has("Cargo.toml"):
-        return None
-    scope = " --workspace" if re.search(r"(?m)^\[workspace\]", survey.text("Cargo.toml")) else ""
-    checks = [Found("build", f"cargo build{scope}"), Found("test", f"cargo test{scope} --no-fail-fast")]
-    findings = Findings(checks, has_tests=_has_tests(survey))
-    is_pinned = re.search(r"\d\.\d+|\d{4}-", survey.text("rust-toolchain.toml") + survey.text("rust-toolchain"))
-    for call in ci_checks(survey):
-        purpose = {"fmt": "format", "clippy": "lint"}.get("".join(call.arguments[:1]))
-        is_new = all(check.purpose != purpose for check in checks)
-        if call.program != "cargo" or call.cwd != survey.project or not purpose or not is_new:
-            continue
-        if purpose == "lint" and not is_pinned:
-            findings.left_out[text_of(call)] = "each release of Rust has new lints, and the project pins none"
-        else:
-            program = f"cargo-{call.arguments[0]}"
-            lacks = f"{program} is not installed" if survey.answers([program, "--version"]) is None else None
-            checks.append(Found(purpose, text_of(call), lacks=lacks))
-    return findings
-
-
-def _has_tests(survey: Survey) -> bool:
-    files = own_files(survey.tree, survey.project)
-    sources = (path for path in files if path.endswith(".rs"))
-    return any(re.search(r"test|```|include_str!|//[/!] {4}", path + survey.tree.text(path)) for path in sources)
 
 
 def _imported_files(file: Path, text: str, project: Path) -> Iterator[Path]:
@@ -182,7 +152,6 @@ ECOSYSTEM = Ecosystem(
     user_caches=("~/.cargo/registry", "~/.cargo/git", "$CARGO_HOME/registry", "$CARGO_HOME/git", "$CARGO_TARGET_DIR"),
     grammar=_GRAMMAR,
     order=30,
-    detect=_detect,
     rewrites=rf"^(?:{_CARGO} fmt|rustfmt)\b(?!.* --check)|^{_CARGO} fix",
     watches=f"^{_CARGO} watch",
     project_file="Cargo.toml",

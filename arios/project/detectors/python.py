@@ -7,18 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from arios.project.ecosystems.python_manifests import PROJECT_FILES, is_package, read_pyproject
-from arios.project.ecosystems.python_routes import Needs, Route, choose_route
-from arios.project.ecosystems.python_tasks import Task, tasks_of
-from arios.project.ecosystems.python_tests import Use, choose_tests, runs_tests
-from arios.project.effects import why_no_check
-from arios.project.evidence import ci_calls, is_literal
-from arios.project.manifests import read_ini, read_toml, table
+from arios.project.detectors.ci_commands import ci_calls, is_literal
+from arios.project.detectors.effects import why_no_check
+from arios.project.detectors.python_routes import Needs, Route, choose_route
+from arios.project.detectors.python_tasks import Task, tasks_of
+from arios.project.detectors.python_tests import Use, choose_tests, runs_tests
+from arios.project.detectors.survey import Findings, Found, Survey
+from arios.project.ecosystems.python_manifests import PROJECT_FILES, is_package, read_pyproject, ruff_settings
+from arios.project.manifests import read_ini, table
 from arios.project.scripts import reached
-from arios.project.survey import Findings, Found, Survey
-from arios.project.tree import Tree, joined, upward
+from arios.project.tree import joined
 
-_RUFF_FILES = (".ruff.toml", "ruff.toml")
 _MYPY_FILES = ("mypy.ini", ".mypy.ini", "setup.cfg")
 _NOT_THE_PRODUCT = r"tests?|testing|docs?|examples?|benchmarks?|build|scripts"
 # Options that make a checker write, or print for CI's page.
@@ -88,22 +87,6 @@ def detect(survey: Survey) -> Findings | None:
     return findings
 
 
-def ruff_fixes(tree: Tree, cwd: str, line: str) -> bool:
-    """Whether this is a `ruff check` that its configuration makes fix what it finds."""
-    if not re.match(r"ruff (?!format|.*--(?:no-fix|diff)\b)", line):
-        return False
-    settings = next(filter(None, (_ruff_settings(tree, folder) for folder in upward(cwd))), {})
-    return bool(settings.get("fix") or settings.get("fix-only"))
-
-
-def _ruff_settings(tree: Tree, folder: str) -> dict[str, object] | None:
-    for name in _RUFF_FILES:
-        if tree.has(joined(folder, name)):
-            return table(read_toml(tree.text(joined(folder, name))))
-    tools = table(read_pyproject(tree, folder), "tool")
-    return table(tools, "ruff") if "ruff" in tools else None
-
-
 def _mypy_settings(survey: Survey) -> dict[str, object] | None:
     files = [read_ini(survey.text(name)) for name in _MYPY_FILES]
     sections = (*files[:2], table(read_pyproject(survey.tree, survey.project), "tool"), files[2])
@@ -163,7 +146,7 @@ def _kept(arguments: list[str]) -> list[str]:
 
 
 def _configured_arguments(survey: Survey, checker: Checker) -> list[str] | None:
-    if checker.command == "ruff check" and _ruff_settings(survey.tree, survey.project) is not None:
+    if checker.command == "ruff check" and ruff_settings(survey.tree, survey.project) is not None:
         return ["."]
     settings = _mypy_settings(survey) if checker.command == "mypy" else None
     if settings is None:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from arios.project.commands import Invocation
+from arios.project.detectors.ci_commands import ci_checks
+from arios.project.detectors.effects import harmless_part, why_no_check
+from arios.project.detectors.survey import Findings, Found, Survey
 from arios.project.ecosystem import any_ecosystem, words
 from arios.project.ecosystems.node_manifests import LOCK_FILES, declared_packages, package_manager
-from arios.project.effects import harmless_part, why_no_check
-from arios.project.evidence import ci_checks
 from arios.project.manifests import read_json, strict_json, table
 from arios.project.package_scripts import package_scripts, read_package, scripts_asked_for, workspace_members
 from arios.project.paths import own_files
 from arios.project.scripts import reached
-from arios.project.survey import Findings, Found, Survey
 from arios.project.tree import DiskTree, Tree, joined
 
 # For each purpose, the first of these scripts that is safe.

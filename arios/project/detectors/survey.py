@@ -1,23 +1,15 @@
-"""What an ecosystem is given to detect a project's checks, and what it answers."""
+"""What a detector is given to find a project's checks, and what it answers."""
 
-import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from arios.process.command import Command
 from arios.process.workdir import Workdir
-from arios.project.ci_steps import CiStep, Hook, ci_steps, pre_commit_hooks
+from arios.project.asking import ask
+from arios.project.detectors.ci_steps import CiStep, Hook, ci_steps, pre_commit_hooks
 from arios.project.tree import Tree, joined
-
-_ANSWER_SECONDS = 60
-
-
-def ask(workdir: Workdir, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> str | None:
-    outcome = workdir.run(Command(argv, cwd, env, _ANSWER_SECONDS, capture=None, split_stderr=True))
-    return os.fsdecode(outcome.output).strip() if outcome.ok else None
 
 
 @dataclass
@@ -78,7 +70,7 @@ class Found:
     cwd: str = ""
     """From the project's folder."""
     lacks: str | None = None
-    """Why it can't run, where only its ecosystem can tell."""
+    """Why it can't run, where only its detector can tell."""
 
 
 @dataclass

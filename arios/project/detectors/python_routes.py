@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from arios.project.detectors.ci_commands import ci_calls
+from arios.project.detectors.python_tasks import Task
+from arios.project.detectors.survey import Survey
 from arios.project.ecosystem import linter_names
 from arios.project.ecosystems.python_environments import (
     MACHINE_PYTHON,
@@ -17,10 +20,7 @@ from arios.project.ecosystems.python_environments import (
     manager_of,
 )
 from arios.project.ecosystems.python_manifests import PROJECT_FILES, name_in, project_name, read_pyproject, sections_of
-from arios.project.ecosystems.python_tasks import Task
-from arios.project.evidence import ci_calls
 from arios.project.manifests import table
-from arios.project.survey import Survey
 from arios.project.tree import upward
 
 _FOR_TESTS = r"(?:extra|group) (?:unit-?)?test(?:s|ing)?|file (?:[\w/]*[-_/.])?test(?:s|ing)?[-_./]\w*\.?txt"

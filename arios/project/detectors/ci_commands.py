@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from arios.project.ci_steps import CiStep
 from arios.project.commands import Invocation, invocations
+from arios.project.detectors.ci_steps import CiStep
+from arios.project.detectors.effects import why_no_check
+from arios.project.detectors.survey import Survey
 from arios.project.ecosystem import any_ecosystem, words
-from arios.project.effects import why_no_check
 from arios.project.scripts import reached
-from arios.project.survey import Survey
 
 _EXPRESSION = r"\$\{\{.*?\}\}"
 _HOUSEKEEPING = words(

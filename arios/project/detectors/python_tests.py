@@ -8,10 +8,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from arios.project.commands import Invocation
+from arios.project.detectors.ci_commands import is_literal
+from arios.project.detectors.python_tasks import Task
+from arios.project.detectors.survey import Survey
 from arios.project.ecosystems.python_manifests import PROJECT_FILES, is_package
-from arios.project.ecosystems.python_tasks import Task
-from arios.project.evidence import is_literal
-from arios.project.survey import Survey
 from arios.project.tree import DiskTree, Tree, joined, upward
 
 _NOT_SOURCE = r"node_modules|venv|env|build|dist|target|site-packages|__pycache__|vendor|\..*"
