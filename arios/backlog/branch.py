@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from arios.backlog.marks import Marks
 from arios.backlog.repository import Change, Conflict, Repository
@@ -10,7 +11,7 @@ from arios.journal.recorder import Recorder
 from arios.journal.task_state import TaskState
 from arios.loading.problems import DocumentError
 from arios.reports.problems import describe
-from arios.schema.events import BranchChosen, TaskClosed, TasksLanded, TasksLanding
+from arios.schema.events import BranchChosen, TaskClosed, TaskReturned, TasksLanded, TasksLanding
 from arios.schema.tasks import TaskOutcome
 
 DEFAULT_PREFIX = "arios/"
@@ -32,6 +33,8 @@ class Branch:
         self._run_id = recorder.state.run_id
         assert self._definition.backlog
         self._marks = Marks(repository, self._definition.backlog)
+        # Tasks that start from the same commit also share the checks' results there.
+        self._on_top = cache(self._commit_on_top)
 
     def open(self) -> set[str]:
         """Make the branch, or take up one that exists. Return the ids of the tasks that it has done already."""
@@ -51,16 +54,14 @@ class Branch:
             self._repository.move(self._night.branch, self._night.tip, None)
         return tip
 
-    def starting_point(self) -> tuple[str, list[str]]:
-        """Return the commit for a task to start from, which is the tip with the held tests, and their tasks' ids."""
-        start = self.tip()
+    def with_tests_of(self, held: Sequence[TaskState], commit: str) -> tuple[str, list[TaskState]]:
+        """Return a commit that adds the held tasks' tests to `commit`, and those of the tasks that don't conflict."""
         included = []
-        for held in self._night.at_stage("held"):
+        for state in held:
             with suppress(Conflict):
-                tree = self._repository.combine(start, [change_of(held)])
-                start = self._repository.commit(tree, start, held.task.title)
-                included.append(held.task.id)
-        return start, included
+                commit = self._on_top(commit, change_of(state), state.task.title)
+                included.append(state)
+        return commit, included
 
     def commit_for(self, tasks: Sequence[TaskState], tree: str, parent: str) -> str:
         """Return the commit that would land the tasks, of which the last gives the subject. No branch moves."""
@@ -88,11 +89,17 @@ class Branch:
         self._recorder.record(TasksLanded(task_ids=task_ids, commit=commit))
         return True
 
+    def send_back(self, state: TaskState, failure: TaskOutcome) -> None:
+        """Have a task that can't land done again on the new tip, or set it aside if that was its second try."""
+        if state.redo_reason:
+            self.set_aside(state, failure)
+        else:
+            self._recorder.record(TaskReturned(task_id=state.task.id, text=_diagnosis(failure)))
+
     def set_aside(self, state: TaskState, failure: TaskOutcome) -> None:
         """Keep the task's work on a branch of its own, with the diagnosis as its commit message."""
         change = change_of(state)
-        diagnosis = "\n".join([*failure.errors, *map(describe, failure.failures)])
-        message = self._message(f"Failed: {state.task.title}", diagnosis, f"Arios-Run: {self._run_id}")
+        message = self._message(f"Failed: {state.task.title}", _diagnosis(failure), f"Arios-Run: {self._run_id}")
         commit = self._repository.commit(self._repository.tree(change.commit), change.base, message)
         label = re.sub(r"[^A-Za-z0-9]+", "-", state.task.id).strip("-")
         name = f"arios-failed/{self._run_id}/{label or 'task'}"
@@ -108,6 +115,9 @@ class Branch:
             signature=failure.signature,
         )
         self._recorder.record(closed)
+
+    def _commit_on_top(self, parent: str, change: Change, subject: str) -> str:
+        return self._repository.commit(self._repository.combine(parent, change), parent, self._message(subject))
 
     def _has_same_work(self, branch: str, commit: str) -> bool:
         """Whether a run that was killed has made the branch already."""
@@ -126,3 +136,7 @@ class Branch:
 
     def _message(self, *paragraphs: str) -> str:
         return self._recorder.redactor.text("\n\n".join(filter(None, paragraphs)) + "\n")
+
+
+def _diagnosis(failure: TaskOutcome) -> str:
+    return "\n".join([*failure.errors, *map(describe, failure.failures)])

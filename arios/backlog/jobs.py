@@ -47,14 +47,16 @@ class Jobs:
         limit = self._context.settings.work.jobs + 1
         return self._processes() < (limit if self._crew.is_local else min(limit, os.cpu_count() or 1))
 
-    def start_task(self, state: TaskState, start: str, held: list[str], allowance_usd: float | None) -> None:
+    def start_task(self, state: TaskState, start: str, held: list[TaskState], allowance_usd: float | None) -> None:
         backlog = self._context.state.definition.backlog
         assert backlog
-        prompt = task_prompt(state, backlog, self._night)
+        prompt = task_prompt(state, backlog, self._night, held)
         order = task_order(self._part(start, start, allowance_usd), state.task, prompt)
         number = self._night.tries + 1
-        started = TaskStarted(task_id=state.task.id, number=number, start=start, held=held, allowance_usd=allowance_usd)
-        self._context.recorder.record(started)
+        held_ids = [each.task.id for each in held]
+        self._context.recorder.record(
+            TaskStarted(task_id=state.task.id, number=number, start=start, held=held_ids, allowance_usd=allowance_usd)
+        )
         self._tasks[state.task.id] = self._crew.job(number)
         self._tasks[state.task.id].start(order)
 

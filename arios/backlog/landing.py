@@ -8,15 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from arios.backlog.branch import Branch, change_of
+from arios.backlog.held_tests import is_in_the_way, never_turned_green, turned_green_by
 from arios.backlog.jobs import Jobs
 from arios.backlog.orders import Answer
 from arios.backlog.processes import Job
 from arios.backlog.repository import Conflict, Repository
-from arios.checkpoint.selection import covers
-from arios.journal.recorder import Recorder
-from arios.journal.task_state import TaskState
-from arios.reports.problems import describe
-from arios.schema.events import TaskReturned
+from arios.journal.task_state import BacklogState, TaskState
 from arios.schema.results import Verification
 from arios.schema.tasks import TaskOutcome
 
@@ -38,13 +35,13 @@ class LandingQueue:
         repository: Repository,
         branch: Branch,
         jobs: Jobs,
-        recorder: Recorder,
+        night: BacklogState,
         on_landed: Callable[[str, Verification], None],
     ) -> None:
         self._repository = repository
         self._branch = branch
         self._jobs = jobs
-        self._recorder = recorder
+        self._night = night
         self._on_landed = on_landed
         self._waiting: list[TaskState] = []
         self._candidates: list[_Candidate] = []
@@ -84,13 +81,20 @@ class LandingQueue:
             except Conflict as conflict:
                 if self._candidates:
                     return  # What it conflicts with may yet fail to land.
-                error = f"It conflicts with what landed meanwhile, in {conflict}."
-                self._turn_away(state, TaskOutcome(verdict="failed", errors=[error], signature=state.task.id))
+                self._turn_away(state, conflict_of(state, f"It conflicts with {self._obstacle(state)}, in {conflict}."))
             self._waiting.pop(0)
 
+    def _obstacle(self, state: TaskState) -> str:
+        others = (held for held in self._night.at_stage("held") if held is not state)
+        if held := next((held for held in others if is_in_the_way(held, state.outcome)), None):
+            return f"the tests of task {held.task.id}, which can't land until they pass"
+        return "what landed meanwhile"
+
     def _candidate(self, state: TaskState, parent: str) -> _Candidate:
-        tasks = [*self._turned_green_by(state), state]
-        tree = self._repository.combine(parent, [change_of(each) for each in tasks])
+        # Green tests that build on tests which still fail are left out, and stay held with those.
+        with_tests, sharing = self._branch.with_tests_of(self._turned_green_by(state), parent)
+        tasks = [*sharing, state]
+        tree = self._repository.combine(with_tests, change_of(state))
         answer = None
         # A worker's checks may excuse or skip what fails here, and it is given no hidden checks.
         if self._jobs.are_local and state.stage != "held" and parent == state.last.started.start:
@@ -101,13 +105,15 @@ class LandingQueue:
         if state.stage == "held":
             return []
         queued = [each.task.id for candidate in self._candidates for each in candidate.tasks]
-        started_with = [self._recorder.state.backlog.tasks[name] for name in state.last.started.held]
-        held = [each for each in started_with if each.stage == "held" and each.task.id not in queued]
-        return [each for each in held if not _overlap(each.outcome.failing, state.outcome.failing)]
+        return [held for held in turned_green_by(state, self._night) if held.task.id not in queued]
 
     def _settle(self, candidate: _Candidate, answer: Answer) -> None:
         state = candidate.tasks[-1]
-        if answer.outcome.verdict != "passed":
+        if answer.outcome.verdict != "passed" and state.stage == "held":
+            self._merge_anew()
+            del self._verifications[state.task.id]
+            self._branch.set_aside(state, never_turned_green(state))
+        elif answer.outcome.verdict != "passed":
             self._merge_anew()
             is_merged = candidate.parent != state.last.started.start
             where = "together with what landed meanwhile" if is_merged else "on the machine that lands it"
@@ -129,18 +135,9 @@ class LandingQueue:
 
     def _turn_away(self, state: TaskState, failure: TaskOutcome) -> None:
         del self._verifications[state.task.id]
-        if state.stage == "held":
-            self._branch.set_aside(state, never_turned_green(state))
-        elif state.redo_reason:
-            self._branch.set_aside(state, failure)
-        else:
-            lines = [*failure.errors, *map(describe, failure.failures)]
-            self._recorder.record(TaskReturned(task_id=state.task.id, text="\n".join(lines)))
+        self._branch.send_back(state, failure)
 
 
-def never_turned_green(held: TaskState) -> TaskOutcome:
-    return held.outcome.model_copy(update={"errors": ["It only adds tests, and no later task made them pass."]})
-
-
-def _overlap(entries: list[str], failing: list[str]) -> bool:
-    return any(covers(entry, name) or covers(name, entry) for entry in entries for name in failing)
+def conflict_of(state: TaskState, error: str) -> TaskOutcome:
+    """Its signature is its own, since conflicts in a row point to no fault of the set-up."""
+    return TaskOutcome(verdict="failed", errors=[error], signature=state.task.id)

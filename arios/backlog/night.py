@@ -3,8 +3,9 @@
 from arios.backlog.allowance import next_allowance
 from arios.backlog.branch import Branch
 from arios.backlog.crew import Crew
+from arios.backlog.held_tests import never_turned_green, to_start_with
 from arios.backlog.jobs import Jobs
-from arios.backlog.landing import LandingQueue, never_turned_green
+from arios.backlog.landing import LandingQueue, conflict_of
 from arios.backlog.outcomes import why_it_cannot_judge
 from arios.backlog.repository import Repository
 from arios.backlog.schedule import ALIKE_FAILURES, keeps_failing_alike, newly_blocked, ready_tasks
@@ -29,7 +30,7 @@ class Night(Run):
         self._repository = Repository(context.location, self._supervisor)
         self._branch = Branch(self._repository, self._recorder)
         self._jobs = Jobs(context, crew)
-        self._queue = LandingQueue(self._repository, self._branch, self._jobs, self._recorder, self._keep_as_baseline)
+        self._queue = LandingQueue(self._repository, self._branch, self._jobs, self._night, self._keep_as_baseline)
         self._stop: AriosError | None = None
         """Why no more tasks start. Those in flight are still finished and landed."""
 
@@ -40,7 +41,7 @@ class Night(Run):
         try:
             self._take_up()
             self._work_until_idle()
-            if not self._stop:
+            while not self._stop and self._night.at_stage("held"):
                 self._give_held_tasks_a_last_chance()
         finally:
             with self._supervisor.uninterruptible():
@@ -84,6 +85,8 @@ class Night(Run):
             for state, answer in self._jobs.finished_tasks():
                 self._act_on(state, answer.verification)
             self._queue.advance()
+            if not self._queue:
+                self._send_back_conflicting_tests()
             self._block_dependents()
             self._start_tasks()
             self._queue.start_verifications()
@@ -102,6 +105,14 @@ class Night(Run):
             self._recorder.record(TaskReturned(task_id=state.task.id))
         if outcome.verdict == "blocked":
             self._stop = Blocked("agent_unavailable", *outcome.errors)
+
+    def _send_back_conflicting_tests(self) -> None:
+        """Held tests that no longer fit onto the tip and the other held tests would reach no later task."""
+        if held := self._night.at_stage("held"):
+            _, fitting = self._branch.with_tests_of(held, self._branch.tip())
+            for state in (state for state in held if state not in fitting):
+                error = "Its tests conflict with what other tasks did meanwhile."
+                self._branch.send_back(state, conflict_of(state, error))
 
     def _block_dependents(self) -> None:
         while blocked := list(newly_blocked(self._night)):
@@ -128,7 +139,9 @@ class Night(Run):
             allowance = None if left is None else next_allowance(self._night, left, starting)
             if left is not None and allowance is None:
                 return
-            self._jobs.start_task(ready.pop(0), *self._branch.starting_point(), allowance)
+            state = ready.pop(0)
+            start, held = self._branch.with_tests_of(to_start_with(state, self._night), self._branch.tip())
+            self._jobs.start_task(state, start, held, allowance)
 
     def _give_held_tasks_a_last_chance(self) -> None:
         """The code for a held test may have landed from a task that ran beside it, and never saw it."""

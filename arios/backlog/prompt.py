@@ -20,7 +20,8 @@ def may_change_nothing(title: str) -> bool:
     return bool(_ONLY_CHECKS.match(title))
 
 
-def task_prompt(state: TaskState, backlog: Backlog, night: BacklogState) -> str:
+def task_prompt(state: TaskState, backlog: Backlog, night: BacklogState, held: list[TaskState]) -> str:
+    """`held` are the tasks whose tests it starts with."""
     task = state.task
     source = f" of the backlog {backlog.path}" if backlog.path else ""
     heading = f"{task.title}\n\n(It stands under: {task.section})" if task.section else task.title
@@ -34,7 +35,7 @@ def task_prompt(state: TaskState, backlog: Backlog, night: BacklogState) -> str:
         "Why this is a second try": state.redo_reason,
         "What earlier tasks did": _listed([_what_it_did(each) for each in night.landed[-_MOST_EARLIER_TASKS:]]),
         "Tests that earlier tasks wrote, which fail until their code exists": _listed(
-            [_what_it_did(each) for each in night.at_stage("held")[-_MOST_EARLIER_TASKS:]]
+            [_what_it_did(each) for each in held[-_MOST_EARLIER_TASKS:]]
         ),
         "Earlier tasks that failed, whose work is not here": _listed(
             [each.task.title for each in night.at_stage("failed")[-_MOST_EARLIER_TASKS:]]

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -94,15 +94,13 @@ class Repository:
         outcome = self._git.attempt("cat-file", "blob", f"{tree}:{path}")
         return outcome.output if outcome.ok else None
 
-    def combine(self, onto: str, changes: Sequence[Change]) -> str:
-        """Return the tree of `onto` with each change merged in. Raises Conflict."""
-        if len(changes) == 1 and changes[0].base == onto:
-            return self.tree(changes[0].commit)
+    def combine(self, onto: str, change: Change) -> str:
+        """Return the tree of `onto` with the change merged in. Raises Conflict."""
+        if change.base == onto:
+            return self.tree(change.commit)
         with self._index_of(onto) as git:
-            for change in changes:
-                patch = os.fsencode(git.run("diff-tree", "-p", "--binary", "--full-index", *change))
-                if patch:
-                    _apply(git, patch)
+            if patch := git.run("diff-tree", "-p", "--binary", "--full-index", *change):
+                _apply(git, os.fsencode(patch))
             return git.run("write-tree").strip()
 
     def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:

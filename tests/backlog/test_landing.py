@@ -80,7 +80,7 @@ def test_every_commit_is_green_and_every_task_lands_once_or_goes_back(project, s
         repository = Repository(locate(project.path), supervisor)
         branch = Branch(repository, recorder)
         branch.open()
-        queue = LandingQueue(repository, branch, verifications, recorder, lambda *_: None)
+        queue = LandingQueue(repository, branch, verifications, state.backlog, lambda *_: None)
         for number, task in enumerate(chance.sample(TASKS, len(TASKS))):
             commit = repository.commit(repository.with_files(start, {task: b"x"}), start, task)
             recorder.record(TaskStarted(task_id=task, number=number, start=start))

@@ -229,3 +229,61 @@ def test_execute_on_a_checklist_points_to_work(project):
         "arios work TODO.md"
         in project.arios("execute", "TODO.md", "--agent-command", "touch a", "--json").json["warnings"][0]
     )
+
+
+def adds_test(name):
+    """The bash that adds a test of `shop.NAME` to a file that several tasks share."""
+    case = (
+        f"\n\nclass Test_{name}(unittest.TestCase):\n    def test_it(self):\n        self.assertTrue(shop.{name}())\n"
+    )
+    start = "[ -f tests/test_new.py ] || echo 'import unittest, shop' > tests/test_new.py"
+    return f"{start}\ncat >> tests/test_new.py <<'END'\n{case}END\n"
+
+
+def adds_code(name):
+    return f"printf '\\n\\ndef {name}():\\n    return total(1, 1)\\n' >> shop.py\n"
+
+
+@pytest.mark.parametrize(
+    ("scripts", "trace", "landed"),
+    [
+        pytest.param([adds_test("a"), adds_test("b"), adds_code("b"), adds_code("a")], "1234", "1234", id="reversed"),
+        pytest.param(
+            [adds_test("a"), adds_test("b") + adds_code("b"), adds_code("a")],
+            "12213",
+            "123",
+            id="a feature's test joins the held file",
+            marks=pytest.mark.long,
+        ),
+        pytest.param(
+            [adds_test("a"), adds_test("b"), adds_code("b")],
+            "1232",
+            "23",
+            id="the tests below never pass",
+            marks=pytest.mark.long,
+        ),
+    ],
+)
+def test_held_tests_may_share_a_file_with_other_tasks(project, scripts, trace, landed):
+    make_shop(project, *(f"Task {number}" for number in range(1, len(scripts) + 1)))
+    for number, text in enumerate(scripts, 1):
+        script(project, number, text)
+
+    report = work(project)
+
+    assert "".join(task["id"] for task in report["tasks"] if task["status"] in ("done", "review")) == landed
+    assert "".join(project.trace()) == trace
+    assert "Test_b" in project.git("show", f"{report['branch']}:tests/test_new.py")
+
+
+@pytest.mark.long
+def test_held_tests_that_were_written_side_by_side_and_conflict_are_written_again(project):
+    make_shop(project, "T001 [P] Test a", "T002 [P] Test b", "T003 Add a", "T004 Add b")
+    for number, text in enumerate([adds_test("a"), adds_test("b"), adds_code("a"), adds_code("b")], 1):
+        script(project, f"T00{number}", text)
+
+    report = work(project, "--jobs", "2")
+
+    assert statuses(report) == ["done"] * 4
+    assert sorted(project.trace()) == ["T001", "T002", "T002", "T003", "T004"]
+    assert subjects(project, report) == ["Add a", "Add b"]
