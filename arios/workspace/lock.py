@@ -52,9 +52,8 @@ class ProjectLock:
     def _claim_ownership(self) -> None:
         fd = self._open(self._owner_file, os.O_RDWR | os.O_CREAT)
         if not try_lock(fd):
-            time.sleep(
-                _POLL_SECONDS
-            )  # An owner that has only just won is still writing its name; one just killed, dying.
+            # An owner that has only just won is still writing its name, and one that was just killed is still dying.
+            time.sleep(_POLL_SECONDS)
             if not try_lock(fd):
                 raise self._blocked(os.pread(fd, 1000, 0).decode(errors="replace") or "another run")
         with suppress(OSError):  # The name is a courtesy, which a full disk may refuse.

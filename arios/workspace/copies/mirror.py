@@ -101,13 +101,9 @@ class Mirror:
         """Whether the file is as wanted, although `write` didn't make it so. Leaving it saves a rebuild."""
         place = f"{self.root}/{path}"
         status = self._doubtful.get(path)
-        if status is None:
+        if status is None or not stat.S_ISREG(item.mode) or status.st_nlink != 1:
             return False
-        if not stat.S_ISREG(item.mode) or (status.st_mode, status.st_size, status.st_nlink) != (
-            item.mode,
-            item.size,
-            1,
-        ):
+        if (status.st_mode, status.st_size) != (item.mode, item.size):
             return False
         if Path(place).read_bytes() != content():
             return False
