@@ -36,10 +36,12 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
     """Applies all of the patch or nothing. It is the run's exact one, and not the report's, which is redacted."""
     with open_journal(location, read_only=True) as journal:
         state = _find_run(journal, choice.run)
-    file = run_folder(location.state_dir, state.run_id) / _patch_name(state, choice)
+    folder = run_folder(location.state_dir, state.run_id)
+    file = folder / _patch_name(state, choice)
     if not file.is_file():
         raise InvalidInput(f"The patch of run {state.run_id} is gone: {file} was deleted.")
     needs_review = file.name == FIX_PATCH and bool(state.review)
+    beside = [*folder.glob("*.files"), *folder.glob("patches/*.files")]
     conflicts = []
     with (
         ProjectLock(location, f"arios apply (run {state.run_id})"),
@@ -47,7 +49,7 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
         supervisor.handling_signals(),
     ):
         try:
-            files = apply_saved_patch(supervisor, location.root, file)
+            files = apply_saved_patch(supervisor, location.root, file, beside)
         except PatchError as conflict:
             files = saved_patch_paths(location.root, file)
             # The remedy after the semicolon is for whoever writes a patch.

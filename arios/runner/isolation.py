@@ -147,7 +147,11 @@ class IsolatedRun(Run):
         context = self._context
         name = FIX_PATCH if is_green else context.files.new("patches", "unverified", ".patch")
         now = context.workspace.snapshot()
-        saved = context.workspace.write_patch(since, now, context.files.folder / name, self._own_paths())
+        patch = context.files.folder / name
+        saved = context.workspace.write_patch(since, now, patch, self._own_paths())
+        if not saved.is_whole:
+            folder = context.workspace.keep_large_files(since, now, patch, self._own_paths())
+            context.warn(f"Files over 32 MiB are not in {name}, but in {folder}. `arios apply` takes both.")
         self._recorder.record(ChangeSaved(patch_path=name if saved.size else None))
 
 

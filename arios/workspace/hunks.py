@@ -11,7 +11,10 @@ _MOST_CONTEXT_DROPPED = 3
 _COMPARISONS: tuple[Callable[[bytes], bytes], ...] = (bytes, bytes.rstrip)
 
 
-def patched(content: bytes, file: FilePatch, path: str) -> bytes:
+def patched(content: bytes, file: FilePatch, path: str, is_exact: bool = False) -> bytes:
+    """A model's patch may have its context a little wrong. If an exact one doesn't fit, the file has changed."""
+    if is_exact and file.old_path and file.hunks and has_object_id(content, file.object_ids[1]):
+        raise PatchError(f"{path} already has the change.")
     if file.binary:
         return _patched_binary(content, file, path)
     *ended, last = content.split(b"\n")
@@ -20,7 +23,8 @@ def patched(content: bytes, file: FilePatch, path: str) -> bytes:
     for number, hunk in enumerate(file.hunks, 1):
         removed_or_kept = sum(sign != b"+" for sign, _ in hunk.lines)
         stated = None if hunk.old_start is None else hunk.old_start - bool(removed_or_kept)
-        found = _locate(lines, hunk, None if stated is None else stated + shift, done)
+        locate = _locate_exactly if is_exact else _locate
+        found = locate(lines, hunk, None if stated is None else stated + shift, done)
         if found is None:
             expected = next((text for sign, text in hunk.lines if sign == b"-"), hunk.lines[0][1])
             shown = expected.decode(errors="replace").strip()[:200]
@@ -41,7 +45,32 @@ def patched(content: bytes, file: FilePatch, path: str) -> bytes:
     return b"".join(line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]) + b"".join(lines[-1:])
 
 
+def has_object_id(content: bytes, object_id: str) -> bool:
+    """Whether that is git's name for the content, or the start of it."""
+    digest = hashlib.new("sha256" if len(object_id) > 40 else "sha1", usedforsecurity=False)
+    digest.update(b"blob %d\0" % len(content))
+    digest.update(content)
+    return digest.hexdigest().startswith(object_id)
+
+
 _Body = Sequence[tuple[bytes, bytes]]
+
+
+def _locate_exactly(lines: list[bytes], hunk: Hunk, hint: int | None, done: int) -> tuple[int, int, _Body] | None:
+    """The hunk may have moved, but needs all of its context. With less, it could land on a similar line elsewhere."""
+    before = [text for sign, text in hunk.lines if sign != b"+"]
+    after = [text for sign, text in hunk.lines if sign != b"-"]
+    if not before:  # The file was empty.
+        return None if lines else (0, 0, hunk.lines)
+    if hint is not None and hint >= 0 and _is_at(lines, hint, before, bytes):
+        return hint, 0, hunk.lines
+    places = _places_of(before, lines, bytes)
+    if len(places) != 1 or places[0] < done:
+        return None
+    # If its result stands at another place, the hunk is in already, and what it fits is a twin.
+    inside = range(places[0], places[0] + len(before))
+    is_in_already = after and any(start not in inside for start in _places_of(after, lines, bytes))
+    return None if is_in_already else (places[0], 0, hunk.lines)
 
 
 def _locate(lines: list[bytes], hunk: Hunk, hint: int | None, done: int) -> tuple[int, int, _Body] | None:
@@ -54,11 +83,7 @@ def _locate(lines: list[bytes], hunk: Hunk, hint: int | None, done: int) -> tupl
             wanted = [simplify(text) for sign, text in body if sign != b"+"]
             if whole and hint is not None and hint >= 0 and _is_at(lines, hint, wanted, simplify):
                 return hint, 0, body
-            places = [
-                start
-                for start, line in enumerate(lines)
-                if simplify(line) == wanted[0] and _is_at(lines, start, wanted, simplify)
-            ]
+            places = _places_of(wanted, lines, simplify)
             places = [start for start in places if start >= done] or places
             if len(places) == 1:
                 return places[0], dropped, body
@@ -75,6 +100,11 @@ def _is_already_applied(lines: list[bytes], start: int, end: int, body: _Body, r
     if re.fullmatch(rb" +\++", signs):
         return lines[start : start + len(replacement)] == replacement
     return bool(re.fullmatch(rb"\++ +", signs)) and lines[max(end - len(replacement), 0) : end] == replacement
+
+
+def _places_of(wanted: list[bytes], lines: list[bytes], simplify: Callable[[bytes], bytes]) -> list[int]:
+    starts = (start for start, line in enumerate(lines) if simplify(line) == wanted[0])
+    return [start for start in starts if _is_at(lines, start, wanted, simplify)]
 
 
 def _is_at(lines: list[bytes], start: int, wanted: list[bytes], simplify: Callable[[bytes], bytes]) -> bool:
@@ -118,10 +148,7 @@ def _replacement(lines: list[bytes], start: int, end: int, body: _Body) -> list[
 
 
 def _patched_binary(content: bytes, file: FilePatch, path: str) -> bytes:
-    expected = file.object_ids[0]
-    digest = hashlib.new("sha256" if len(expected) > 40 else "sha1", usedforsecurity=False)
-    digest.update(b"blob %d\0" % len(content) + content)
-    if file.old_path and not digest.hexdigest().startswith(expected):
+    if file.old_path and not has_object_id(content, file.object_ids[0]):
         raise PatchError(f"{path} is not the file that the binary patch was made from; make the patch again.")
     kind, data = file.binary[0]
     try:

@@ -46,6 +46,7 @@ class FilePatch:
     move: str | None = None  # "rename" or "copy"
     hunks: list[Hunk] = field(default_factory=list)
     binary: list[tuple[str, bytes]] = field(default_factory=list)  # "literal" or "delta": forward, then reverse
+    is_only_named: bool = False  # arios left its content out, as too large
 
     def reversed(self) -> "FilePatch":
         if self.move == "copy" or len(self.binary) == 1:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import posixpath
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import IO
 
 from arios.process.supervisor import Supervisor
 from arios.schema.errors import StorageError
+from arios.workspace.diff import NAMED_ONLY
 from arios.workspace.files import adopt_owner, drop_bytecode, is_out_of_space, status_of, write_file
-from arios.workspace.hunks import patched
+from arios.workspace.hunks import has_object_id, patched
 from arios.workspace.patch_parser import FilePatch, PatchError, parse_patch
 from arios.workspace.snapshot import ancestors, printable
 
@@ -41,7 +42,7 @@ def patch_paths(supervisor: Supervisor, folder: Path, patch: str) -> list[str]:
 
 def apply_patch(supervisor: Supervisor, folder: Path, patch: str, reverse: bool = False) -> None:
     files = _read_patch(folder, patch)
-    with _editing(supervisor, folder) as edit:
+    with _editing(supervisor, folder, is_exact=False) as edit:
         files = [file.reversed() for file in reversed(files)] if reverse else files
         for file in files:
             if file.move == "rename" and file.old_path:
@@ -55,23 +56,37 @@ def saved_patch_paths(folder: Path, saved: Path) -> list[str]:
     return _paths_of(_read_saved_patch(folder, saved))
 
 
-def apply_saved_patch(supervisor: Supervisor, folder: Path, saved: Path) -> list[str]:
-    """Applies a patch that arios wrote, and returns its paths. Only one of its files is in memory at a time."""
+def apply_saved_patch(supervisor: Supervisor, folder: Path, saved: Path, beside: Collection[Path] = ()) -> list[str]:
+    """Applies a patch that arios wrote, and returns its paths. Only one of its files is in memory at a time.
+
+    Files that were too large for the patch are looked for in the folders `beside`.
+    """
     paths = []
-    with _editing(supervisor, folder) as edit:
+    with _editing(supervisor, folder, is_exact=True) as edit:
         for file in _read_saved_patch(folder, saved):
             supervisor.check()
+            if file.is_only_named:
+                file.binary = [("literal", _large_content(file, beside))]
             edit.add(file)
             paths += _paths_of([file])
     return list(dict.fromkeys(paths))
 
 
+def _large_content(file: FilePatch, folders: Collection[Path]) -> bytes:
+    if not file.new_path:
+        return b""
+    for kept in (folder / file.new_path for folder in folders):
+        if kept.is_file() and has_object_id(content := kept.read_bytes(), file.object_ids[1]):
+            return content
+    raise PatchError(f"{file.new_path} was too large for the patch, and the run kept no copy of it.")
+
+
 @contextmanager
-def _editing(supervisor: Supervisor, folder: Path) -> Iterator["_Edit"]:
+def _editing(supervisor: Supervisor, folder: Path, is_exact: bool) -> Iterator["_Edit"]:
     """Writes the edit when the block ends without an error."""
     try:
         with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as spool:
-            edit = _Edit(folder, spool)
+            edit = _Edit(folder, spool, is_exact)
             yield edit
             with supervisor.uninterruptible():
                 edit.write()
@@ -94,10 +109,17 @@ def _read_saved_patch(folder: Path, saved: Path) -> Iterator[FilePatch]:
     with saved.open("rb") as lines:
         for line in lines:
             if line.startswith(b"diff --git "):
-                yield from _read_patch(folder, part.decode())
+                yield from _read_saved_part(folder, part.decode())
                 part.clear()
             part += line
-    yield from _read_patch(folder, part.decode())
+    yield from _read_saved_part(folder, part.decode())
+
+
+def _read_saved_part(folder: Path, part: str) -> Iterator[FilePatch]:
+    text, notice, _ = part.partition(NAMED_ONLY)
+    for file in _read_patch(folder, text):
+        file.is_only_named = bool(notice)
+        yield file
 
 
 def _read_patch(folder: Path, patch: str) -> list[FilePatch]:
@@ -119,10 +141,8 @@ def _read_patch(folder: Path, patch: str) -> list[FilePatch]:
 
 def _has_prefixes(folder: Path, file: FilePatch) -> bool:
     if file.old_path and file.new_path:
-        (old_prefix, _, old_rest), (new_prefix, _, new_rest) = (
-            file.old_path.partition("/"),
-            file.new_path.partition("/"),
-        )
+        old_prefix, _, old_rest = file.old_path.partition("/")
+        new_prefix, _, new_rest = file.new_path.partition("/")
         if old_prefix != new_prefix:
             return bool(old_rest) and (old_rest == new_rest or (old_prefix, new_prefix) == ("a", "b"))
         return old_prefix in ("a", "b") and bool(old_rest) and not os.path.lexists(folder / file.old_path)
@@ -141,7 +161,8 @@ def _normal(folder: Path, path: str) -> str:
 class _Edit:
     """Works out every file's new state before any is written."""
 
-    def __init__(self, folder: Path, spool: IO[bytes]) -> None:
+    def __init__(self, folder: Path, spool: IO[bytes], is_exact: bool) -> None:
+        self._is_exact = is_exact
         self._folder = folder
         self._spool = spool
         self._before: dict[str, _File | None] = {}
@@ -158,7 +179,7 @@ class _Edit:
             # Git's renames and copies all start from the tree before the patch, so two files can swap names.
             source = self._before[file.old_path] if file.move else current
             only_adds = {sign for hunk in file.hunks for sign, _ in hunk.lines} == {b"+"}
-            if source is None and (file.move or not only_adds):
+            if source is None and (file.move or self._is_exact or not only_adds):
                 raise PatchError(
                     f"The patch changes {file.old_path}, which is missing or behind a symlink; "
                     f"name files by their real path within {self._folder}."
@@ -167,7 +188,8 @@ class _Edit:
                 raise PatchError(
                     f"{file.old_path} and the patch disagree on whether it is a symlink; patch its target."
                 )
-        content = patched(self._content(source) if source else b"", file, file.old_path or file.new_path or "")
+        old_content = self._content(source) if source else b""
+        content = patched(old_content, file, file.old_path or file.new_path or "", self._is_exact)
         if file.new_path is None and content and (file.hunks or file.object_ids[0]):
             raise PatchError(f"The patch deletes {file.old_path}, which has lines that the patch doesn't know of.")
         if file.old_path and file.old_path != file.new_path and not file.move:

@@ -197,6 +197,11 @@ class Workspace:
         self._last_patch = {digest: file}
         return SavedPatch(size, digest, is_whole=not any(change.is_too_large for change in changes))
 
+    def keep_large_files(self, old: str, new: str, patch: Path, only: Collection[str] | None = None) -> Path:
+        """Writes the files that are too large for the patch into a folder beside it, and returns that."""
+        large = [change.path for change in self._diff(old, new, only) if change.new and change.is_too_large]
+        return self.keep_old_versions(new, large, patch)
+
     def restore(
         self, snapshot: str, discarded: Path, keep: Collection[str] = (), saved: str | None = None, clean: bool = True
     ) -> Restored:

@@ -94,6 +94,30 @@ def test_the_patch_has_the_steps_and_their_repairs_and_applies_whole_or_not_at_a
     assert broken.git("diff", "--cached") == ""
 
 
+def test_apply_follows_moved_lines_and_never_lands_on_a_similar_place(broken):
+    block = "a\nb\nc\n%s\nd\ne\nf\n"
+    twins = block % "wrong" * 2
+    broken.write("word", twins)
+    assert broken.arios("recover", "--isolate", "--agent-command", "sed -i 4s/wrong/right/ word").code == 0
+    fixed = block % "right" + block % "wrong"
+    conflicting = [fixed, f"mine\n{fixed}", "a\nb\nc\nmy fix\nd\n\nother\nwrong\n"]
+    for text in conflicting:
+        broken.write("word", text)
+        assert (broken.arios("apply").code, broken.read("word")) == (1, text)
+    broken.write("word", "mine\n" + block % "wrong")
+    assert (broken.arios("apply").code, broken.read("word")) == (0, "mine\n" + block % "right")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("flag", ["--isolate", "--dry-run"])
+def test_apply_brings_files_that_are_too_large_for_a_patch(broken, flag):
+    broken.write("gone", b"\0" * (33 << 20))
+    agent = "echo right > word; rm gone; truncate -s 33M large"
+    broken.arios("recover", flag, "--agent-command", agent)
+    assert broken.arios("apply", "--json").json["files"] == ["gone", "large", "word"]
+    assert ((broken.path / "large").stat().st_size, (broken.path / "gone").exists()) == (33 << 20, False)
+
+
 def test_commit_makes_a_branch_whose_last_commit_is_only_the_runs_change(broken):
     broken.write("word", "edited\n\n\n\n\nwrong\n")
     broken.write("notes", "private\n")
