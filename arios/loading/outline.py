@@ -47,14 +47,11 @@ def settings_outline(settings: Settings) -> Iterator[str]:
     values = settings.model_dump(mode="json", exclude_none=True, exclude={"agents": True, "recovery": {"agent"}})
     yield f"agent: {values.pop('agent')}"
     yield f"debug agents: {', '.join(settings.ladder)}"
-    if hidden := values.pop("hidden"):
-        yield f"hidden: {', '.join(hidden)}"
-    if reviewer := values.pop("reviewer", None):
-        yield f"reviewer: {reviewer}"
     for name, agent in settings.agents.items():
         yield from _labelled(f"agents.{name}", agent.own_program or agent.use or "no `use` or `command` of its own")
-    for table, keys in values.items():
-        yield f"{table}: {_pairs(keys)}"
+    for key, value in values.items():
+        if value:
+            yield from _labelled(key, _pairs(value) if isinstance(value, dict) else _value(value))
 
 
 def _phase_lines(phase: Phase, checkpoint: Callable[[str], CheckpointConfig | None], shown: set[str]) -> Iterator[str]:

@@ -67,3 +67,11 @@ def test_init_writes_what_was_detected_and_overwrites_nothing(project):
 def test_init_writes_no_empty_checkpoint(project):
     assert "Found no checks" in project.arios("init").stdout
     assert sorted(os.listdir(project.path)) == [".git", "arios.toml"]
+
+
+def test_validate_shows_the_settings_that_are_no_tables(project):
+    project.write("arios.toml", 'base = "main"\nisolate = true\nhidden = ["a", "b"]\nwork.jobs = 2')
+    ran = project.arios("validate", "arios.toml")
+    assert ran.code == 0
+    assert {"base: main", "isolate: true", "hidden: a, b"} <= set(ran.stdout.splitlines())
+    assert "work: jobs = 2;" in ran.stdout and "sandbox" not in ran.stdout
