@@ -8,6 +8,7 @@ from arios.process.supervisor import Supervisor
 from arios.process.workdir import Workdir
 from arios.project.detectors import go, make, node, python, ruby, rust
 from arios.project.detectors.ci_commands import left_out_of_ci
+from arios.project.detectors.inner_projects import inner_projects, seen_from_outside
 from arios.project.detectors.survey import Findings, Found, Survey
 from arios.project.ecosystem import any_ecosystem
 from arios.project.missing_programs import missing_programs
@@ -34,6 +35,8 @@ class Detection:
     warnings: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     """By command of the project's, why it is no check."""
+    inner_projects: list[str] = field(default_factory=list)
+    """Where the project has no check of its own, the folders that look like projects."""
 
 
 def detect_checkpoint(project: Path, root: Path) -> CheckpointConfig | None:
@@ -47,11 +50,17 @@ def detect_at(project: Path, root: Path, *, is_fresh: bool = False, tree: Tree |
 
 
 def detect(workdir: Workdir, *, is_fresh: bool = False, tree: Tree | None = None) -> Detection:
-    """Reads `tree`, by default the disk. With `is_fresh` the checkpoint is for a fresh clone, and has a setup."""
+    """Reads `tree`, by default the disk. With `is_fresh` the checkpoint is for a fresh clone, and has a setup.
+
+    Only such a checkpoint, which a person will read, takes in the projects of inner folders.
+    """
     tree = tree or DiskTree(workdir.root)
     survey = Survey(tree, DiskTree(workdir.root).resolve("", str(workdir.project)), workdir, is_fresh)
     found = _findings(survey)
-    detection = Detection(has_tests=any(map(_has_tests, found.values())))
+    inner = [] if any(findings.checks for findings in found.values()) else inner_projects(survey)
+    for folder in inner if is_fresh else ():
+        found |= _findings_in(survey, folder)
+    detection = Detection(has_tests=any(map(_has_tests, found.values())), inner_projects=inner)
     for name, findings in found.items():
         detection.left_out |= findings.left_out
         detection.warnings += findings.warnings
@@ -76,6 +85,11 @@ def _findings(survey: Survey) -> dict[str, Findings]:
     if not any(map(_has_tests, found.values())) and (findings := make.detect(survey)):
         found["shell"] = findings
     return found
+
+
+def _findings_in(survey: Survey, folder: str) -> dict[str, Findings]:
+    found = _findings(replace(survey, project=joined(survey.project, folder)))
+    return {f"{name} in {folder}": seen_from_outside(findings, folder) for name, findings in found.items()}
 
 
 def _has_tests(findings: Findings) -> bool:
@@ -127,14 +141,16 @@ def _checkpoint(found: dict[str, Findings], survey: Survey, has_tests: bool) -> 
     if not found:
         return None
     keys: dict[str, object] = {"description": f"Detected from the project's files: {', '.join(found)}"}
-    checks = []
+    checks: dict[str, Check] = {}
     for number, (name, findings) in enumerate(found.items()):
         for check in findings.checks:
             if not number and not check.label and check.purpose in _STAGES:
                 keys[f"{check.purpose}_command"] = check.command
             else:
                 label = f"{check.purpose}:{check.label or name}"
-                checks.append(Check(name=label, run=check.command, cwd=check.cwd or None))
+                if label in checks:  # as when a workspace has a package named `python`
+                    label = f"{label} ({len(checks) + 1})"
+                checks[label] = Check(name=label, run=check.command, cwd=check.cwd or None)
     purposes = {check.purpose for findings in found.values() for check in findings.checks}
     if "test_command" in keys:
         keys["test_timeout"] = _TEST_TIMEOUT
@@ -142,4 +158,4 @@ def _checkpoint(found: dict[str, Findings], survey: Survey, has_tests: bool) -> 
         keys["allow_no_tests"] = True  # The command stays, to run the tests that a later task adds.
     if survey.is_fresh and (setups := [findings.setup for findings in found.values() if findings.setup]):
         keys["setup_command"] = "\n".join(setups)
-    return CheckpointConfig.model_validate({**keys, "checks": checks})
+    return CheckpointConfig.model_validate({**keys, "checks": list(checks.values())})

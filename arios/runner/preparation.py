@@ -214,6 +214,12 @@ def detected_checkpoint(location: Location, may_install: bool = False) -> tuple[
         raise InvalidInput(detection.obstacle)
     if detection.config:
         return detection.config, [*detection.warnings, *detection.unverified]
+    if detection.inner_projects:
+        folders = ", ".join(detection.inner_projects)
+        raise InvalidInput(
+            f"There is nothing to check in this folder, but there may be in {folders}. "
+            "Run `arios init` to write a checkpoint for all of them, or choose one with `arios -C FOLDER`."
+        )
     *files, last = (ecosystem.project_file for ecosystem in ecosystems() if ecosystem.project_file)
     raise InvalidInput(
         f"There is nothing to check. {NO_TESTS}, nor a build or lint command, in {', '.join(files)} or {last}. "

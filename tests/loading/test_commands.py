@@ -75,3 +75,11 @@ def test_validate_shows_the_settings_that_are_no_tables(project):
     assert ran.code == 0
     assert {"base: main", "isolate: true", "hidden: a, b"} <= set(ran.stdout.splitlines())
     assert "work: jobs = 2;" in ran.stdout and "sandbox" not in ran.stdout
+
+
+def test_a_folder_of_projects_is_led_to_init_whose_checkpoint_checks_each(project):
+    project.write("api/requirements.txt", "")
+    project.write("api/test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n")
+    refused = project.arios("verify")
+    assert refused.code == 2 and "in api. Run `arios init`" in refused.stderr
+    assert project.arios("init", "--json").json["checks"]["test:api"] == "python -m unittest discover -v"

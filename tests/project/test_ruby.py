@@ -67,6 +67,7 @@ def bench(project):
         (RSPEC, {"test": "bundle exec rspec -f documentation"}),
         ({**MINITEST, ".rubocop.yml": ""}, {"lint": "rubocop", "test": "rake test TESTOPTS=-v"}),
         ({**MINITEST, "Gemfile": "", "bin/rails": ""}, {"test": "bin/rails test -v"}),
+        ({"Rakefile": "Rake::TestTask.new", "test/spec_a.rb": ""}, {"test": "rake test TESTOPTS=-v"}),
         ({"Gemfile": "gem 'jekyll'\n", "test/index.html": ""}, None),
     ],
 )

@@ -8,13 +8,13 @@ from arios.project.detectors.ci_steps import CiStep
 from arios.project.detectors.effects import why_no_check
 from arios.project.detectors.survey import Survey
 from arios.project.ecosystem import any_ecosystem, words
+from arios.project.missing_programs import SHELL_WORDS
 from arios.project.scripts import reached
 
 _EXPRESSION = r"\$\{\{.*?\}\}"
 _HOUSEKEEPING = words(
-    "echo printf cat ls pwd cd pushd popd mkdir rm cp mv ln touch chmod export set source . exit true false test [ [[ "
-    "which tar unzip curl wget grep sed awk tee head tail cut tr sort find git gh sleep apt apt-get apk brew corepack "
-    "rustup nvm date"
+    "cat ls mkdir rm cp mv ln touch chmod [ [[ which tar unzip curl wget grep sed awk tee head tail cut tr sort find "
+    "git gh sleep apt apt-get apk brew corepack rustup nvm date seq jq"
 )
 _INSTALLS = (
     r"\S+ (?:-\S+ )*(?:i|ci|(?:un|tool )?install|remove|sync|add|config|cache|v?env|python|self|mod download|get)\b"
@@ -55,10 +55,9 @@ def left_out_of_ci(survey: Survey, chosen: Iterable[Invocation]) -> dict[str, st
     chosen = list(chosen)
     left_out: dict[str, str] = {}
     for call, step in ci_commands(survey):
-        is_preparation = call.program in _HOUSEKEEPING or re.match(_INSTALLS, " ".join([call.program, *call.arguments]))
-        if not is_preparation and not _is_covered(survey, call, step, chosen):
+        if not _only_prepares(call) and not _is_covered(survey, call, step, chosen):
             shown = re.sub(r"\$\{(\w+)__CI\}", lambda name: f"${{{{ {name[1].replace('__', '.')} }}}}", text_of(call))
-            left_out.setdefault(shown, _obstacle(survey, call, step) or _why_not_chosen(survey, call))
+            left_out.setdefault(shown, _obstacle(survey, call, step) or _why_not_chosen(survey, call, chosen))
     for step in survey.ci_steps:
         if step.script and not step.is_shell:
             left_out[step.script.strip().partition("\n")[0]] = "it is not a shell script"
@@ -75,6 +74,13 @@ def left_out_of_ci(survey: Survey, chosen: Iterable[Invocation]) -> dict[str, st
             "pre-commit installs them for itself, and lets them rewrite files"
         )
     return left_out
+
+
+def _only_prepares(call: Invocation) -> bool:
+    is_head_of_loop = call.arguments[:1] == ["in"]
+    if is_head_of_loop or call.program in _HOUSEKEEPING or SHELL_WORDS.fullmatch(call.program):
+        return True
+    return bool(re.match(_INSTALLS, " ".join([call.program, *call.arguments])))
 
 
 def _as_variable(expression: re.Match[str]) -> str:
@@ -109,9 +115,9 @@ def _job_of(call: Invocation) -> tuple[str, ...]:
     return call.program, *call.operands[: 2 if "run" in call.operands[:1] else 1]
 
 
-def _why_not_chosen(survey: Survey, call: Invocation) -> str:
+def _why_not_chosen(survey: Survey, call: Invocation, chosen: list[Invocation]) -> str:
     tools = [inner.tool for inner in reached(survey.tree, text_of(call), call.cwd) if inner.tool]
-    if any(tool.runs_tests for tool in tools):
+    if chosen and any(tool.runs_tests for tool in tools):
         return "the checkpoint runs the tests another way; add this if it checks more"
     if tools:
         return f"arios doesn't take {tools[0].name} from this command; add it if a fresh clone can run it"

@@ -12,6 +12,8 @@ from arios.project.paths import is_built
 from arios.project.scripts import reached, scripts_of
 from arios.project.tree import Tree, joined
 
+# In `echo "try --fix"` the option is only text.
+_ONLY_MENTION = ("echo", "printf", "test", "[", "[[", "grep")
 _DEEPEST = 30
 _LONGEST_LINE = 2000
 
@@ -19,6 +21,8 @@ _LONGEST_LINE = 2000
 def why_no_check(tree: Tree, command: str, cwd: str, builds: bool = False) -> str | None:
     """Why the command must not be a detected check. One that `builds` may write, but not with a formatter."""
     for call in reached(tree, command, cwd):
+        if call.program in _ONLY_MENTION:
+            continue
         if re.search(any_ecosystem().watches, _line(call)):
             return f"{_subject(call, command)} keeps watching"
         if _rewrites(tree, call, builds):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from arios.project.ecosystems.python_manifests import read_pyproject
 from arios.project.manifests import Document, read_ini, read_toml, table
+from arios.project.syntax.python import parse_python
 from arios.project.tree import Tree, joined
 
 _PYTHON_FACTOR = r"(?:py(?:py)?|python)[\d.]*(?:\{[^}]*\})?t?|3\.\d+t?"
@@ -122,10 +123,8 @@ def _holds(condition: str, factors: set[str]) -> bool:
 
 
 def _nox(source: str) -> Iterator[Task]:
-    try:
-        functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
-    except (SyntaxError, ValueError, RecursionError):
-        return
+    module = parse_python(source)
+    functions = [node for node in module.body if isinstance(node, ast.FunctionDef)] if module else []
     for function in functions:
         decorators = " ".join(map(ast.unparse, function.decorator_list))
         if "session" not in decorators:

@@ -7,8 +7,10 @@ from arios.project.ecosystems.ruby import RAKEFILES
 from arios.project.tree import Tree, joined
 
 _PROJECT_FILES = r"Gemfile|\.rspec|\.rubocop\.yml|[Rr]akefile(?:\.rb)?|.+\.gemspec"
-_MINITEST_FILE = r"(?:/test_[^/]*|_test)\.rb$"
-_LOAD_MINITEST_FILES = """ruby -Ilib -Itest -e 'Dir["./test/**/{test_*,*_test}.rb"].sort.each { require _1 }' -- -v"""
+_MINITEST_FILE = r"(?:/(?:test|spec)_[^/]*|_test|_spec)\.rb$"
+_LOAD_MINITEST_FILES = (
+    """ruby -Ilib -Itest -e 'Dir["./test/**/{test_*,spec_*,*_test,*_spec}.rb"].sort.each { require _1 }' -- -v"""
+)
 
 
 def detect(survey: Survey) -> Findings | None:
@@ -51,6 +53,6 @@ def _minitest_command(tree: Tree, project: str, prefix: str) -> str:
     if tree.has(joined(project, "bin/rails")):
         return "bin/rails test -v"
     rakefile = "".join(tree.text(joined(project, name)) for name in RAKEFILES)
-    if re.search(r"""TestTask\.(?:new|create)(?![ (]*[:"'](?!test\b))""", rakefile):
+    if re.search(r"""TestTask\.(?:new|create)(?![ (]*[:"'](?!test(?![\w:])))""", rakefile):
         return f"{prefix}rake test TESTOPTS=-v"
     return prefix + _LOAD_MINITEST_FILES

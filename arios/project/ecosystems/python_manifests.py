@@ -4,12 +4,12 @@ import ast
 import fnmatch
 import posixpath
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from arios.project.manifests import Document, normalised, read_ini, read_toml, table
+from arios.project.syntax.python import parse_python
 from arios.project.tree import Tree, joined
 
 PROJECT_FILES = (
@@ -143,12 +143,12 @@ def _setup_cfg(tree: Tree, folder: str) -> Document:
 def _setup_arguments(tree: Tree, folder: str) -> Document:
     """The keyword arguments in setup.py that are written out. The file is never run."""
     arguments: Document = {}
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-        for node in ast.walk(ast.parse(tree.text(joined(folder, "setup.py")))):
-            is_setup = isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup")
-            for keyword in node.keywords if isinstance(node, ast.Call) and is_setup else ():
-                with suppress(ValueError, TypeError):
-                    arguments[keyword.arg or ""] = ast.literal_eval(keyword.value)
+    module = parse_python(tree.text(joined(folder, "setup.py")))
+    calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)] if module else []
+    for call in calls:
+        for keyword in call.keywords if ast.unparse(call.func).endswith("setup") else ():
+            with suppress(ValueError, TypeError):
+                arguments[keyword.arg or ""] = ast.literal_eval(keyword.value)
     return arguments
 
 

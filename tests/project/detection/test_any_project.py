@@ -30,6 +30,7 @@ def tools(machine):
         ({"Makefile": ".PHONY: test\ntest:\n\t./run\n", "test/a.c": ""}, {"test": "make test"}),
         ({"justfile": "test *args:\n  ./run {{args}}\n"}, {"test": "just test"}),
         ({"Makefile": "test: fmt\n\t./run\nfmt:\n\tclang-format -i a.c\n"}, {"test": "./run"}),
+        ({"Makefile": "test:\n\t./run || { echo try --fix; false; }\n"}, {"test": "make test"}),
         ({"Makefile": "check:\n\tblack .\n\tmypy\n"}, {}),
         ({"Makefile": "all:\n\tcc a.c\n"}, {}),
         ({"Makefile": "test:\n\t./run\n", **GO}, GO_CHECKS),
@@ -77,7 +78,7 @@ def test_an_empty_run_is_not_allowed_where_it_is_all_or_where_there_are_tests(ma
 def test_what_ci_runs_besides_is_listed_with_the_reason(machine):
     steps = [
         {"uses": "actions/checkout@v4"},
-        "npm ci\necho hello",
+        "npm ci\nfor i in 1 2; do echo hello; break; done",
         "npm run test -- --coverage",
         "npm run tidy",
         "npm run e2e -- --shard ${{ matrix.shard }}",
@@ -139,3 +140,25 @@ def test_no_value_of_the_wrong_kind_crashes_detection(machine):
 def test_a_program_is_not_missing_if_the_makefile_puts_it_on_path(machine):
     assert "mocha is not installed" in machine.detect({"Makefile": "test:\n\tmocha\n"}).obstacle
     assert machine.detect({"Makefile": "export PATH := tools:$(PATH)\ntest:\n\tmocha\n"}).obstacle is None
+
+
+def test_a_package_that_is_named_like_a_language_gets_a_check_of_its_own(machine):
+    files = {"package.json": package({"workspaces": ["go"]}), "go/package.json": package(test="./run"), **GO}
+    checks = machine.checks(files)
+    assert {"npm test", GO_CHECKS["test"]} <= set(checks.values())
+
+
+def test_only_a_checkpoint_for_a_fresh_clone_takes_in_inner_projects(machine):
+    web = {"apps/my web/package.json": package({"dependencies": {"a": "1"}}, lint="eslint")}
+    others = {"examples/a/go.mod": "", "node_modules/a/package.json": package(test="jest")}
+    files = {"api/go.mod": "", "api/a_test.go": "", **web, **others}
+    detection = machine.detect(files)
+    assert (detection.config, detection.inner_projects) == (None, ["api", "apps/my web"])
+    config = machine.detect(files, fresh=True).config
+    assert config.stage_commands == {"setup": "(\ncd ./'apps/my web'\nnpm install --no-save\n)"}
+    assert {check.name: check.cwd for check in config.checks} == {
+        "build:api": "api",
+        "test:api": "api",
+        "lint:apps/my web": "apps/my web",
+    }
+    assert machine.checks({"Makefile": "test:\n\t./run\n"}, fresh=True) == {"test": "make test"}
