@@ -9,7 +9,7 @@ from pathlib import Path
 from arios.checkpoint.false_passes import doubt_about_tests, ran_no_test
 from arios.checkpoint.outcome import CheckOutcome, last_line, unmet_content
 from arios.checkpoint.task_caches import replay_in, silent_replay, uncached
-from arios.diagnosis.complaints import is_complaint, last_complaint
+from arios.diagnosis.complaints import is_complaint, last_complaint, placed_passage
 from arios.diagnosis.evidence import LONGEST_MESSAGE
 from arios.diagnosis.reader import diagnose_file
 from arios.diagnosis.summaries import all_skipped
@@ -87,7 +87,8 @@ def _exited(name: str, error: str, outcome: Outcome, diagnosis: Diagnosis) -> Ch
     failures = diagnosis.failures
     if not any(failure.severity == "error" for failure in failures):
         last = last_line(outcome.tail)
-        words = last if is_complaint(last) else last_complaint(outcome.tail)[:LONGEST_MESSAGE] or last
+        passage = last_complaint(outcome.tail) or placed_passage(outcome.tail)
+        words = last if is_complaint(last) else passage[:LONGEST_MESSAGE] or last
         category = _CATEGORY_BY_STAGE.get(name, "unknown")
         failures = [Failure(category=category, message=f"{error}: {words}" if words else error), *failures]
     return CheckOutcome(error, failures, diagnosis, outcome.exit_code, outcome.tail, outcome.log)

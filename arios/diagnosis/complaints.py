@@ -12,7 +12,7 @@ _COMPLAINT = (
 _HARMLESS = (
     r"(?i)^\W*(?:npm )?(?:warn|info\b|notice\b|note\b|hint\b|debug\b|ok\b|pass|deprecat)|^\s*(?:[✓✔✅]|at \S|[+$] )"
     r"|\bwarning:|\b(?:0|no|without) (?:errors?|fail\w+|vulnerabilities|violations)|(?:errors|fail\w+)[:=] ?0\b"
-    r"|^\W*(?:try|re-?run|run with|see|for (?:more|further))\b"
+    r"|^\s*\w+: 0$|^\W*(?:try|re-?run|run with|see|for (?:more|further))\b"
 )
 # What a launcher says when the program that it ran has failed, whatever the reason.
 _EPILOGUE = (
@@ -25,11 +25,13 @@ _EPILOGUE = (
 )
 _STRONG = r"(?i)\b(?:\w*(?:error|exception)|fail(?:ed|ure)?|fatal|panic)\b|[❌✗✘✖]"
 _TELLING = r"(?i)cannot|can't|could ?n.t|unable|no such|not found|missing|denied|invalid|expected"
+_PLACE = r"(?<![\w/.:-])[\w./-]*\w\.[a-z]\w{0,7}(?::| line )\d+|^\+\+\+ \S"  # the last is the heading of a diff
 _SEARCHED_LINES = 40
 _MOST_SEARCHED_LINES = 400
 _LONGEST_GAP = 3
 _MOST_LINES = 8
 _LAST_LINES = 3
+_LINES_BEFORE_A_PLACE = 4
 
 
 def is_epilogue(line: str) -> bool:
@@ -62,6 +64,17 @@ def last_complaint(output: str, has_failed: bool = False) -> str:
     start = next((index for index in passage if re.search(_STRONG, lines[index])), passage[0])
     start = passage[0] if re.search(_TELLING, lines[passage[0]]) else start
     return _joined(lines[start : start + _MOST_LINES])
+
+
+def placed_passage(output: str) -> str:
+    """Return the first paragraph that points into a file. An analyser may list its findings without complaining."""
+    for paragraph in re.split(r"\n\s*\n", output):
+        lines = [line for line in paragraph.split("\n") if line.strip()]
+        for index, line in enumerate(lines):
+            if re.search(_PLACE, line) and not re.search(_HARMLESS, line) and not is_epilogue(line):
+                start = max(0, index - _LINES_BEFORE_A_PLACE)
+                return _joined(lines[start : start + _MOST_LINES])
+    return ""
 
 
 def last_words(output: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from arios.diagnosis.causes import cause_of
-from arios.diagnosis.complaints import is_bare_epilogue, is_epilogue, last_complaint, last_words
+from arios.diagnosis.complaints import is_bare_epilogue, is_epilogue, last_complaint, last_words, placed_passage
 from arios.diagnosis.paths import Frame, Origin, Paths, frames_in
 from arios.diagnosis.stacks import named_places
 from arios.diagnosis.steps import Step
@@ -72,7 +72,8 @@ class Evidence:
         kind = (finding.basis, finding.warning)
         key = (kind, finding.test, finding.message, finding.origin, *finding.frames[:1])
         # Two runs are compared by all of their diagnostics. Further failed tests need no finding, as each has a result.
-        room = _MOST_DIAGNOSTICS if kind == ("reported", False) else MOST_FAILURES
+        is_diagnostic = finding.basis == "reported" or (finding.category == "unknown" and bool(finding.frames))
+        room = _MOST_DIAGNOSTICS if is_diagnostic and not finding.warning else MOST_FAILURES
         if self._kept[kind] < room and key not in self._seen:
             self._seen.add(key)
             self._kept[kind] += 1
@@ -185,7 +186,7 @@ class Evidence:
         if errors:
             return findings
         words = last_complaint(failed.ending, has_failed=True) or "\n".join(failed.step.errors)
-        words = words or last_words(failed.ending) or _silence_of(failed.step)
+        words = words or placed_passage(failed.ending) or last_words(failed.ending) or _silence_of(failed.step)
         return [*_unread(words), *findings]
 
     def _unnamed_failures(self) -> list[Finding]:
@@ -211,7 +212,9 @@ class Evidence:
         for candidates in (sure, telling, incidental, direct):
             if not all(finding.warning for finding in candidates):
                 return candidates
-        return sure if exit_code or self.warnings_fail else []
+        if exit_code:  # a tool may be set to fail on its warnings
+            return sure or telling
+        return sure if self.warnings_fail else []
 
     def _is_refuted(self, finding: Finding) -> bool:
         """Say whether the totals show that a test merely printed this report of a failed test."""

@@ -193,7 +193,8 @@ class Paths:
         beside = posixpath.normpath(f"{self._cwd}/{path}")
         if os.path.isfile(beside):
             return None
-        ending = "/" + posixpath.normpath(path)
+        # A build in a folder of its own names its sources from there, as in ../src/cart.c.
+        ending = "/" + re.sub(r"^(?:\.\./)+", "", posixpath.normpath(path))
         namesakes = [file for file in self._index.get(posixpath.basename(path), []) if file.endswith(ending)]
         in_package = [file for file in namesakes if package and file.startswith(f"{package}/")]
         if len(in_package or namesakes) == 1:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 _NAME = r"[\w@][\w@/.-]{0,100}+"
 _TASK = r"[a-z][\w-]{0,40}+(?::[\w-]{1,40}+){0,3}"
-# As in `cart: `, `cart:unit: `, `packages/cart unit: ` and `[cart]: `. pnpm opens a task with `$`.
-_LABELLED = rf"(?m)^(\[{_NAME}\]|{_NAME}(?:[: ]{_TASK})?)(?::|\$(?= ))(?: |$)"
+# As in `cart: `, `cart:unit: `, `packages/cart unit: `, `[cart]: ` and `[cart] `. pnpm opens a task with `$`.
+_LABELLED = rf"(?m)^(\[{_NAME}\]|{_NAME}(?:[: ]{_TASK})?)(?::|\$(?= )|(?<=\]))(?: |$)"
 _SURELY_A_TASK = (
     r"\[?@[\w.-]+/[\w.-]+(?:[]: ]|$)"
     # "Total tests: " and "Failed build: " begin sentences.
@@ -50,7 +50,7 @@ class Tasks:
         found: dict[str, list[str]] = defaultdict(list)
         for match in re.finditer(f"{_LABELLED}.*", text):
             if len(found[match[1]]) < _STUDIED_LINES:
-                found[match[1]].append(match[0][len(match[1]) :])
+                found[match[1]].append(_after_label(match))
         for label, endings in found.items():
             if len(self._labels) < _MOST_TASKS and len(endings) >= _FEWEST_LINES and _is_task(label, endings):
                 self._labels.add(label)
@@ -66,6 +66,12 @@ def package_of(label: str) -> str:
     return re.split("[: ]", label.strip("[]"))[0]
 
 
+def _after_label(match: re.Match[str]) -> str:
+    """Return the rest of the line, from the colon on. A label in brackets may lack that, and is given one."""
+    rest = match[0][len(match[1]) :]
+    return rest if rest.startswith((":", "$")) else f":{rest}"
+
+
 def _may_hold_labels(text: str) -> bool:
     """Look at samples of a long text, since reading every line of a flood is slow."""
     if len(text) > 4 * _PROBE_EVERY:
@@ -73,8 +79,7 @@ def _may_hold_labels(text: str) -> bool:
         samples = (text[start : start + _PROBE_CHARS].partition("\n")[2] for start in starts)
         text = "\n".join(sample.rpartition("\n")[0] for sample in samples)
     for match in re.finditer(f"{_LABELLED}.{{0,20}}", text):
-        ending = match[0][len(match[1]) :]
-        is_telling = re.match(_SURELY_A_TASK, match[1]) or re.match(rf"{_OPENING}|:   |: ?$", ending)
+        is_telling = re.match(_SURELY_A_TASK, match[1]) or re.match(rf"{_OPENING}|:   |: ?$", _after_label(match))
         if is_telling and not re.match(_NEVER_A_TASK, match[1]):
             return True
     return False

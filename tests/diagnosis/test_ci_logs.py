@@ -25,7 +25,7 @@ def monorepo(project):
     return project.path
 
 
-@pytest.mark.parametrize("label", ["@shop/{}:", "@shop/{}:unit:", "{}:", "packages/{} unit:", "[@shop/{}]:"])
+@pytest.mark.parametrize("label", ["@shop/{}:", "@shop/{}:unit:", "{}:", "packages/{} unit:", "[@shop/{}]:", "[{}]"])
 def test_tasks_are_untangled_and_their_paths_lie_in_their_packages(monorepo, label):
     log = "".join(f"{label.format(name)} {line}\n" for line in MOCHA for name in ("cart", "tax"))
     diagnosis = read(log, 1, monorepo, monorepo)
@@ -55,6 +55,7 @@ def test_only_the_step_that_failed_counts():
     [
         (job("##[group]Run a/b@v1\n##[endgroup]\nLooking\n##[error]No bundle is named x\n"), "No bundle is named x"),
         (job(step("./check", "3 of 4 rows\n" + EXIT)), "3 of 4 rows"),
+        (job(step("spell", "a.md:3: teh ==> the\n\nSee\nthe\nmanual\n" + EXIT)), "a.md:3: teh ==> the"),
         (job(step("false", EXIT)), "`false` failed and printed nothing"),
         ("reading\nrow 3 is missing a price\nwrote out.csv\n", "row 3 is missing a price\nwrote out.csv"),
         ("row 3 is missing a price\n ELIFECYCLE  Command failed.\n", "row 3 is missing a price"),
@@ -92,6 +93,12 @@ def test_a_rewritten_path_is_read_as_its_source(project, place):
 def test_a_path_that_is_no_file_is_left_out(project):
     (failure,) = read("Error: no\n    at f (dist/gone.js:3:1)\n", 1, project.path, project.path).failures
     assert (failure.file, failure.line) == (None, None)
+
+
+def test_a_path_from_a_build_folder_is_found(project):
+    project.write("src/cart.c", "")
+    failure = read("../src/cart.c:3:1: error: no\n", 1, project.path, project.path).failures[0]
+    assert failure.location == "src/cart.c:3"
 
 
 def test_a_jvm_frame_is_found_by_its_package(project):

@@ -99,7 +99,8 @@ def test_failures_are_deduplicated_and_bounded():
     assert failures[0].message.endswith(" word…")
 
 
-def test_diagnostics_beyond_the_listed_ones_are_kept_for_comparing():
-    diagnosis = read("".join(f"a.py:{line}:1: F401 unused\n" for line in range(1, 3001)), 1)
+@pytest.mark.parametrize("diagnostic", ["a.py:{}:1: F401 unused\n", "a.sql:{}:1: a tool without a format\n"])
+def test_diagnostics_beyond_the_listed_ones_are_kept_for_comparing(diagnostic):
+    diagnosis = read("".join(diagnostic.format(line) for line in range(1, 3001)), 1)
     assert len(diagnosis.failures) == MOST_FAILURES
     assert [failure.line for failure in diagnosis.failures + diagnosis.unlisted] == list(range(1, 3001))

@@ -39,6 +39,16 @@ def test_real_log(name):
         ("npm-ci-stale", "npm", "Missing: dep@1.0.0 from lock file"),
         ("cargo-build-types-color", "cargo", "E0308: mismatched types\nexpected `u32`, found `usize`"),
         ("go-test-panic", "go", "index out of range"),
+        ("go-race", "go", "data race\nread in shop.Add()\nprevious write in shop.Add()"),
+        ("biome", "biome", "debugger statement. (lint/suspicious/noDebugger)"),
+        ("stylelint", "stylelint", '"colr" (property-no-unknown)'),
+        ("shellcheck", "shellcheck", "SC2164: Use 'cd ... || exit'"),
+        ("webpack-syntax", "webpack", "Unexpected token"),
+        ("c-sanitizer", "sanitizer", "AddressSanitizer: heap-buffer-overflow"),
+        ("gtest", "gtest", "2 + 3\nWhich is: 5"),
+        ("junit4", "junit", "expected:<15> but was:<5>"),
+        ("test-unit", "test-unit", "IndexError: index 0"),
+        ("phpunit-teamcity", "phpunit", "expected: 'it's [15]'"),
     ],
 )
 def test_message_holds_the_cause(name, tool, words):
@@ -58,7 +68,7 @@ def test_message_holds_the_cause(name, tool, words):
         ("vitest-verbose", "test/cart.test.js > "),
     ],
 )
-def test_nested_suites_give_the_same_ledger_in_every_runner(name, prefix):
+def test_nested_suites_give_the_same_test_ids_in_every_runner(name, prefix):
     diagnosis = read(stored(name))
     assert diagnosis.test_results == {
         f"{prefix}cart > works": "passed",
@@ -163,3 +173,25 @@ def test_the_second_stack_of_a_supertest_error_is_no_failure_of_its_own():
     end
     """
     assert [failure.test for failure in read(log, 1).failures] == ["cart > answers"]
+
+
+def test_a_linter_s_every_finding_is_listed():
+    assert [(each.location, each.severity) for each in read(stored("biome")).failures] == [
+        ("src/cart.js:2", "error"),
+        ("src/tax.js", "error"),
+        ("src/cart.js:3", "warning"),
+    ]
+    assert [each.line for each in read(stored("shellcheck")).failures] == [2, 2, 3]
+    assert [each.severity for each in read(stored("stylelint")).failures] == ["error", "warning"]
+
+
+def test_a_failed_build_script_is_explained_by_its_error_stream():
+    log = "error: failed to run custom build command for `z`\n\nCaused by:\n  --- stdout\n"
+    log += "  cargo:rerun-if-env-changed=CC\n" * 30 + "\n  --- stderr\n  zlib.h is missing\n"
+    assert read(log, 101).failures[0].message == "failed to run custom build command for `z`\nzlib.h is missing"
+
+
+def test_vitest_1_names_a_failed_test_without_its_error_stream():
+    log = " ❯ a.test.ts  (1 test | 1 failed) 5ms\n   ❯ a.test.ts > cart > adds\n     → expected 3 to be 2\n"  # noqa: RUF001
+    first = read(f"{log} Test Files  1 failed (1)\n      Tests  1 failed (1)\n".encode(), 1).failures[0]
+    assert (first.file, first.message) == ("a.test.ts", "a.test.ts > cart > adds\nexpected 3 to be 2")

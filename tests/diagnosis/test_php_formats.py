@@ -24,3 +24,11 @@ def test_a_risky_test_explains_a_failed_run_and_no_other():
 def test_the_place_after_a_coloured_diff_is_read():
     places = {failure.test: failure.location for failure in read(stored("phpunit-testdox-color")).failures}
     assert places["Text"] == "tests/CartTest.php:12"
+
+
+def test_teamcity_messages_give_the_ids_of_the_default_report():
+    assert read(stored("phpunit-teamcity")).test_results == {
+        "CartTest::testEmpty": "passed",
+        "CartTest::testTotal": "failed",
+        "CartTest::testLater": "skipped",
+    }

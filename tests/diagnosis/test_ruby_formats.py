@@ -50,3 +50,17 @@ def test_an_example_that_failed_before_it_got_its_name_has_no_result():
 def test_an_example_that_ends_the_process_is_missing_from_the_results():
     summary = "Finished in 0.1 seconds (files took 0.1 seconds to load)\n2 examples, 0 failures\n"
     assert read(f"\nCart\n  is a cart\n\n{summary}").test_results == {"Cart is a cart": "passed"}
+
+
+def test_rspec_s_guesses_at_a_file_name_are_not_the_error():
+    log = """\
+        An error occurred while loading ./spec/cart_spec.rb. - Did you mean?
+                            rspec ./spec/card_spec.rb
+
+        Failure/Error: require "money"
+
+        LoadError:
+          cannot load such file -- money
+        # ./spec/cart_spec.rb:1:in `<top (required)>'
+    """
+    assert read(log, 1).failures[0].message == "LoadError:\ncannot load such file -- money"

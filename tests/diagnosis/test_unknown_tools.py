@@ -37,6 +37,7 @@ NOISE = "ERROR: the cache is cold\n"
         ),
         ("  ⨯ adds\n  ---\n  • Cart > adds\n  Not equal.\n  at tests/Cart.php:8\n", "Not equal", "tests/Cart.php:8"),
         ("\ntests\\cart.cpp(21): FAILED:\n  REQUIRE( a )\nwith expansion:\n  3 == 2\n", "3 == 2", "tests/cart.cpp:21"),
+        ("  ⨯ routes/web.php      ordered_imports\n", "ordered_imports", "routes/web.php"),
         ("tests/cart.c:36:test_adds:FAIL: Expected 2 Was 3\n", "Was 3", "tests/cart.c:36"),
         ("adds: x\nTest Failed at test/runtests.jl:4\n  Evaluated: 3 == 2\n", "3 == 2", "test/runtests.jl:4"),
         (
@@ -62,6 +63,24 @@ def test_the_failure_goes_before_what_was_merely_logged(log, words, place):
     first = read(NOISE + log, exit_code=1).failures[0]
     assert words in first.message
     assert first.location == place
+
+
+def test_a_heading_takes_the_passage_below_a_blank_line():
+    log = "CheckError: some issues:\n\ncart.name: too long\n\nDone.\n"
+    assert read(log, 1).failures[0].message == "CheckError: some issues:\ncart.name: too long"
+
+
+def test_warnings_are_shown_if_nothing_else_explains_the_exit():
+    log = "docs/index.rst:62: WARNING: undefined label\n"
+    assert [(each.location, each.severity) for each in read(log, 1).failures] == [("docs/index.rst:62", "warning")]
+    assert read(log, 0).failures == []
+
+
+def test_a_check_that_fails_without_complaining_shows_where_it_points(project):
+    project.write("scan.txt", "Scanning\n\nUse of eval\n  Location: cart.py:7\n\nUndefined: 0\nDone\n")
+    project.checkpoint(lint_command="cat scan.txt; exit 1")
+    [failure] = project.arios("verify", "--json").json["checkpoints"][0]["failures"]
+    assert failure["message"].endswith(": Use of eval\nLocation: cart.py:7")
 
 
 def test_a_numbered_list_is_no_failure():

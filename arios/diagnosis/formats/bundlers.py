@@ -31,7 +31,7 @@ class Bundlers(Format):
         frames = frames_in(rf"(?m)^ +({PATH}):(\d+):\d+:$", "\n".join(self.log.take_indented()))[:1]
         self.report(cause_of(match[1], _unless_syntax(match[1])), match[1], frames, tool="esbuild", blocking=True)
 
-    @rule("ERROR in ", r"ERROR in (\S+\.\w+)(?:[ :(](\d+)[:,].*)?$")
+    @rule(("ERROR in ", "ERROR["), r"ERROR(?:\[\w+\])? in (\S+\.\w+)(?:[ :(](\d+)[:,].*)?$")
     def webpack(self, match: Match) -> None:
         message = message_of(self.log.take_until("$| +at |resolve "))
         category = cause_of(message, _unless_syntax(message))

@@ -5,7 +5,7 @@ import re
 from arios.diagnosis.causes import Categories, category_in, cause_of
 from arios.diagnosis.formats.base import PATH, Format, Match, rule
 from arios.diagnosis.paths import Frame, frame
-from arios.diagnosis.stacks import message_of
+from arios.diagnosis.stacks import last_match, message_of
 from arios.schema.results import Category
 
 _HEADING = r"(error|warning)(?:\[(E\d+)\])?: (.*)"
@@ -51,7 +51,9 @@ class Cargo(Format):
 
     @rule("\nerror: ", rf"error: ((?:{'|'.join(_OWN_ERRORS)}).*)")
     def own_error(self, match: Match) -> None:
-        message = message_of([match[1], *self.log.take_while(r"$|  |Caused by:")])
+        lines = self.log.take_while(r"$|  |Caused by:")
+        # A build script's output is pages of directives to cargo, and its error stream comes last.
+        message = message_of([match[1], *lines[last_match("  --- stderr$", lines) + 1 :]])
         category = next(category for words, category in _OWN_ERRORS.items() if re.match(words, match[1]))
         self.report(cause_of(message, category), message)
 

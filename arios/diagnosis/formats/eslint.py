@@ -1,4 +1,4 @@
-"""ESLint's stylish report, which `next lint` imitates, and its crashes."""
+"""ESLint's stylish report, which `next lint` and Stylelint imitate, and its crashes."""
 
 import re
 
@@ -8,14 +8,14 @@ from arios.diagnosis.paths import frame
 from arios.diagnosis.stacks import js_error
 from arios.schema.results import Category
 
-_PROBLEM = r" *(\d+):\d+ +(error|warning|Error:|Warning:) +(.*)"
+_PROBLEM = r" *(\d+):\d+ +(error|warning|Error:|Warning:|✖|⚠) +(.*)"
 
 
 class Eslint(Format):
     tool = "eslint"
     precedence = 150
 
-    @rule(("  error  ", "  warning  ", "  Error: ", "  Warning: "), _PROBLEM)
+    @rule(("  error  ", "  warning  ", "  Error: ", "  Warning: ", "  ✖  ", "  ⚠  "), _PROBLEM)
     def file(self, match: Match) -> None:
         path = self.log.previous()
         problem: Match | None = match
@@ -25,7 +25,8 @@ class Eslint(Format):
             words, _, name = text.rstrip().rpartition("  ")
             message = f"{words.strip()} ({name})" if words else name
             category: Category = "syntax_error" if message.startswith("Parsing error") else "lint"
-            self.report(category, message, [frame(path, problem[1])], warning=problem[2][0] in "wW")
+            tool = "stylelint" if problem[2] in "✖⚠" else self.tool
+            self.report(category, message, [frame(path, problem[1])], tool=tool, warning=problem[2][0] in "wW⚠")
             problem = self.log.take(_PROBLEM)
 
     @rule("ESLint found too many", r"ESLint found too many warnings")

@@ -1,7 +1,7 @@
 """Lines of unknown tools that look like errors. They count only in a log where nothing better was found."""
 
 import re
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from arios.diagnosis.causes import cause_of
 from arios.diagnosis.formats.base import Format, Match, rule
@@ -41,7 +41,8 @@ class Generic(Format):
         if not re.search(r"(?::|: \[[\w-]+\])$", line):
             return line
         following = (text for text in self.log.ahead(_ANNOUNCED_LINES) if not re.fullmatch(r"(?:\[\w+\] )?[-=]+", text))
-        return message_of([line, *takewhile(str.strip, following)])
+        passage = takewhile(str.strip, dropwhile(lambda text: not text.strip(), following))
+        return message_of([line, *passage])
 
     # Each run in the chain quotes the one inside it, so this is found anywhere in a line.
     @rule("keeps calling itself", r".*?(arios keeps calling itself, .*? test runner).*", limit=1)

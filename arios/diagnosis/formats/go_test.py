@@ -31,6 +31,8 @@ class _Package:
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
     notes: dict[str, list[_Note]] = field(default_factory=dict)
+    race: _Note | None = None
+    """The race detector's report, which comes before the name of the test that it fails."""
 
 
 class GoTest(Format):
@@ -65,7 +67,11 @@ class GoTest(Format):
     def logged(self, match: Match) -> bool:
         if self._package.current:
             more = self.log.take_while(rf" {{{min(len(match[1]), 40) + 4}}}(?! *--- )")
-            self._note(_Note(message_of([match[4], *more]), [frame(match[2], match[3])]))
+            note = _Note(message_of([match[4], *more]), [frame(match[2], match[3])])
+            if match[4].startswith("race detected") and self._package.race:
+                note = self._package.race
+                self._package.race = None
+            self._note(note)
         return bool(self._package.current)
 
     @rule("goroutine ", r"goroutine \d+ .*\[.*\]:$")
@@ -81,6 +87,14 @@ class GoTest(Format):
         elif said:
             category = "timeout" if "test timed out" in said[0] else cause_of(said[0], "runtime_error")
             self.report(category, said[0], frames, basis="printed")
+
+    @rule("WARNING: DATA RACE", r"WARNING: DATA RACE$")
+    def data_race(self, match: Match) -> None:
+        report = "\n".join(self.log.take_until("={18}$"))
+        accesses = re.findall(r"(?m)^((?:Previous )?(?i:read|write)) at .*\n  (?:\S*/)?(\S+)", report)
+        message = message_of(["data race", *(f"{kind.lower()} in {function}" for kind, function in accesses)])
+        race = _Note(message, frames_in(r"(?m)^ +(.+\.go):(\d+)", report))
+        self._package.race = self._package.race or race
 
     @rule(
         ("ok  \t", "FAIL\t", "?   \t", "coverage: "),

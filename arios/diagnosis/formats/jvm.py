@@ -1,4 +1,4 @@
-"""Maven with Surefire, Gradle, and the stack traces of the JVM."""
+"""Maven with Surefire, Gradle, JUnit 4's own runner, and the stack traces of the JVM."""
 
 import re
 
@@ -55,6 +55,15 @@ class Jvm(Format):
     def gradle_failure(self, match: Match) -> None:
         message, frames = jvm_error(self.log.take_while(r"\s+\S"))
         self.report_test(match[1], message, frames, tool="gradle")
+
+    @rule(") ", r"\d+\) (\w+(?:\[.*\])?)\(((?:\w+\.)*[A-Z][\w$]*)\)$", limit=EVERY)
+    def junit_4_failure(self, match: Match) -> bool:
+        if not re.match(_EXCEPTION, self.log.peek()):
+            return False
+        lines = self.log.take_until(rf"{JVM_FRAME}|\d+\) |FAILURES!!!")
+        message, frames = jvm_error(lines + self.log.take_while(_REST_OF_TRACE))
+        self.report_test(f"{match[2]}.{match[1]}", message, frames, tool="junit")
+        return True
 
     @rule("* What went wrong:", r"\* What went wrong:$")
     def gradle_error(self, match: Match) -> None:

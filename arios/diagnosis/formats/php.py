@@ -21,9 +21,12 @@ class Php(Format):
     precedence = 113
 
     @rule("There w", r"There w(?:as|ere) \d+ (?:failure|error)s?:$", limit=EVERY)
-    def failures(self, match: Match) -> None:
+    def failures(self, match: Match) -> bool:
+        if self.log.peek():
+            return False  # JUnit 4 has the same heading, with no blank line below it
         for heading, message, frames in self._entries():
             self.report_test(_test_named(heading, message), message, frames)
+        return True
 
     @rule("There w", r"There w(?:as|ere) \d+ (?:risky test|(?:PHPUnit (?:test runner )?)?warning)s?:$")
     def warnings(self, match: Match) -> None:

@@ -39,6 +39,7 @@ class Rspec(Format):
         ("An error occurred ", "While loading "), r"(?:An error occurred (?:while loading|in an? `)|While loading ).*"
     )
     def error_outside_examples(self, match: Match) -> None:
+        self.log.take_while(r" +rspec \S+$")  # its guesses at a mistyped file name
         lines = self.log.take_until(r"# \S+:\d|Finished in \d|No examples found|An error occurred ")
         # The quoted line of source comes first, and the exception after it.
         raised = [line for line in lines if not line.startswith("Failure/Error: ")]

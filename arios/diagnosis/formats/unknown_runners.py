@@ -14,6 +14,7 @@ _MOST_LINES = 60
 _PASSAGE_LINES = 10
 _PLACE = r"((?:/?[A-Za-z]:(?=[\\/]))?[\w.@+~/\\-]*\w\.[A-Za-z]\w{0,7})(?::\[?|\(| line )(\d+)"
 _ANY_PLACE = rf"(?<![\w./\\:-]){_PLACE}"
+_FILE_IN_A_FOLDER = r"(?<!\S)((?:[\w.@-]++/)++[\w.@-]+\.[a-z]\w{0,7})(?!\S)"
 # A logger's level, or the symbol of a tree or a list.
 _MARGIN = r"(?:\[\w{1,8}\] )?[^\n!-~]{0,12}"
 _FAILED_TEST = (
@@ -45,6 +46,7 @@ class UnknownRunners(Format):
         if is_epilogue(heading) or (is_numbered and not (frames and re.search(_EVIDENCE, text))):
             return False
         lines = takewhile(lambda line: not re.match(r"\s*(?:at \S+:\d|#\d+ |[Ss]tack ?trace)", line), text.split("\n"))
+        frames += frames_in(_FILE_IN_A_FOLDER, heading)
         self.report("test_failure", message_of(lines), frames, basis="guessed", blocking=False)
         return True
 

@@ -46,7 +46,9 @@ class Vitest(Format):
         while line := self.log.take(r"   ++([✓×↓□❯→]) (.*)"):
             if line[1] in _VERDICTS and not re.search(r" \(\d+\)(?: \d+ms)?$", line[2]):
                 self._record(match[1], _without_notes(line[2]), _VERDICTS[line[1]])
-            if line[1] == "×":  # the full report goes to the error stream, which a saved log may lack
+            # The full report goes to the error stream, which a saved log may lack.
+            # Vitest 1 marks a failed test as it does a suite, so only the reason below it tells.
+            if line[1] == "×" or (line[1] == "❯" and self.log.peek().lstrip().startswith("→")):
                 reason = self.log.take(r" ++→ (.*)")
                 message = "\n".join([_without_notes(line[2]), reason[1] if reason else ""])
                 self.report("test_failure", message, [frame(match[1])], basis="guessed")
