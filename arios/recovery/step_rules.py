@@ -29,22 +29,14 @@ _SILENCING = "deleting, skipping or mocking away a test; a blanket suppression; 
 
 
 def how_it_is_judged(state: RunState, workdir: Workdir, step: Step) -> str:
-    """The section of a step's prompt. A rerun after a failure is a repair, and has a repair's stricter rules."""
-    is_rerun = bool(state.step(step.id).rerun_for)
+    """The section of a step's prompt."""
     checks = workdir.redactor.text("\n".join(_checks_after(state, workdir, step)))
     lines = ["## How your work is judged"]
     if checks:
         lines += ["After this step, arios runs these checks itself:", fenced(clipped(checks, _CHECKS_BYTES, 1))]
     else:
         lines.append("No checkpoint follows this step, so check your work yourself.")
-    needs_review = [_MENDING]
-    rejected = ["touching what is protected"]
-    if is_rerun and not state.definition.options.allow_test_edits:
-        rejected += [_CHANGING, _SILENCING]
-    else:
-        needs_review += [_CHANGING, _SILENCING]
-    if not is_rerun and not step.expects:
-        needs_review.append("leaving no change at all")
+    needs_review, rejected = _rules(state, step)
     lines += [
         _VERIFIED,
         f"- Needs review by a person: {'; '.join(needs_review)}.",
@@ -53,6 +45,21 @@ def how_it_is_judged(state: RunState, workdir: Workdir, step: Step) -> str:
     if step.may_edit:
         lines.append(f"This step may edit these freely: {', '.join(map(inline, step.may_edit))}.")
     return "\n".join(lines)
+
+
+def _rules(state: RunState, step: Step) -> tuple[list[str], list[str]]:
+    """Return what needs review and what is rejected. A rerun is a repair, and a task of `work` is nearly as strict."""
+    definition = state.definition
+    is_rerun = bool(state.step(step.id).rerun_for)
+    is_task = definition.judged_as_task
+    guards_tests = not definition.options.allow_test_edits
+    needs_review = [_MENDING]
+    rejected = ["touching what is protected"]
+    (rejected if is_rerun and guards_tests else needs_review).append(_CHANGING)
+    (rejected if (is_rerun or is_task) and guards_tests else needs_review).append(_SILENCING)
+    if not is_rerun and not step.expects and not definition.may_change_nothing:
+        (rejected if is_task else needs_review).append("leaving no change at all")
+    return needs_review, rejected
 
 
 def _checks_after(state: RunState, workdir: Workdir, step: Step) -> Iterator[str]:

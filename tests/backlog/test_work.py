@@ -34,6 +34,7 @@ def test_each_task_lands_as_one_commit_and_the_checkout_never_changes(project):
     assert "Uncommitted edits are left out" in report["warnings"][0]
     prompt = (project.outside / "prompt-2").read_text()
     assert all(text in prompt for text in (NASTY, "Use tabs.", "Searches by name."))
+    assert all(text in prompt.partition("Rejected and undone")[2] for text in ("skipping", "no change"))
     assert len(project.trace("suite")) == 3  # the start, then once for each task
     assert [run["command"] for run in project.arios("runs", "list", "--json").json] == ["work"]
     assert "<script>alert" not in project.arios("report", "--format", "html").stdout
