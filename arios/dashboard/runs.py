@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from werkzeug.exceptions import NotFound
 
-from arios.journal.files import last_alive_ns
 from arios.reports.files import ReportFiles
 from arios.reports.paths import named_documents, named_logs
 from arios.reports.view import View
@@ -50,7 +49,7 @@ class Runs:
         self._project = project
         self._lock = threading.Lock()
         self._recent: dict[str, Run] = {}
-        self._listed: dict[str, tuple[int, ListedRun]] = {}
+        self._listed: dict[str, tuple[object, ListedRun]] = {}
 
     def get(self, run_id: str) -> Run:
         """A page and its open panels ask within a moment of each other, and share one reading of the journal."""
@@ -66,10 +65,9 @@ class Runs:
             return [self._row(history, summary) for summary in history.runs(include_archived)[:most]]
 
     def _row(self, history: History, summary: RunSummary) -> ListedRun:
-        # A run that was killed, resumed and killed again has the same summary, but a later pulse.
-        pulse = last_alive_ns(history.folder(summary.run_id))
-        known_pulse, known = self._listed.get(summary.run_id, (None, None))
-        if known and known.summary == summary and known_pulse == pulse:
+        version = history.version(summary.run_id)
+        known_version, known = self._listed.get(summary.run_id, (None, None))
+        if known and known.summary == summary and known_version == version:
             return known
         try:
             view = View(history.report(summary.run_id))
@@ -78,7 +76,7 @@ class Runs:
         needs_person = view.needs_person and not summary.archived
         row = ListedRun(summary, view.state, view.task, view.cause, needs_person, view.report.finished_at)
         if view.state != "running":
-            self._listed[summary.run_id] = (pulse, row)
+            self._listed[summary.run_id] = (version, row)
         return row
 
     def _load(self, run_id: str, earlier: Run | None) -> Run:

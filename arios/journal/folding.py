@@ -125,6 +125,8 @@ def _apply_to_run(state: RunState, event: e.Event) -> None:
             state.first_snapshot = state.first_snapshot or event.snapshot
         case e.ChangeSaved():
             state.saved_change = event.patch_path
+        case e.ChangeApplied():
+            state.is_applied = True
         case e.ReviewedChangeSaved():
             state.reviewed_change = event.patch_path
         case e.BaselineTaken():
@@ -236,6 +238,7 @@ def _resume(state: RunState, event: e.RunResumed) -> None:
     state.session, state.definition, state.finished = event, event.definition, None
     state.hidden = []
     state.saved_change = None
+    state.is_applied = False
     state.reviewed_change = None
     _redo(state, event.redo)
     state.holds |= event.holds

@@ -7,6 +7,7 @@ from typing import Any
 from arios.journal.files import FIX_PATCH
 from arios.journal.step_state import (
     CheckpointState,
+    EditsInFlight,
     OpenRecovery,
     StepState,
     real_paths,
@@ -51,6 +52,7 @@ class RunState:
         self.first_snapshot: str | None = None
         """Unlike `start_snapshot`, it stays when a run that was rolled back is resumed."""
         self.saved_change: str | None = None
+        self.is_applied = False
         self.reviewed_change: str | None = None
         self.kept_paths: set[str] = set()
         self.baseline: OutsideTree | None = None
@@ -124,6 +126,16 @@ class RunState:
     @property
     def attempt_in_flight(self) -> e.AttemptStarted | None:
         return self.recovery.in_flight if self.recovery else None
+
+    @property
+    def edits_in_flight(self) -> EditsInFlight | None:
+        attempt = self.attempt_in_flight
+        if attempt and attempt.patch_path:
+            return EditsInFlight(attempt.snapshot, attempt.patch_path.removesuffix(".patch") + "-so-far.patch")
+        if attempt or not isinstance(self.command, e.AgentCalled):
+            return None
+        before = next((step.snapshot for step in self.steps.values() if step.in_flight and step.snapshot), None)
+        return EditsInFlight(before, f"patches/step-{before[:12]}-so-far.patch") if before else None
 
     @property
     def units(self) -> list[Unit]:

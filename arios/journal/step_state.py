@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from arios.schema import events as e
 from arios.schema.report import StepStatus
@@ -116,6 +117,15 @@ class AttemptEvidence:
     def added_to(self, attempt: RecoveryAttempt, verification: Verification | None = None) -> RecoveryAttempt:
         checks = verification.result.checks if verification else list(self.checks.values())
         return attempt.model_copy(update={"log": attempt.log or self.log, "checks": checks})
+
+
+class EditsInFlight(NamedTuple):
+    """An attempt or an agent step that may be editing the tree."""
+
+    snapshot: str
+    """The tree before it."""
+    patch_path: str
+    """The name of the redacted patch that shows its edits while it goes on."""
 
 
 @dataclass

@@ -101,6 +101,10 @@ class Journal:
         """Each event's type and JSON, in order."""
         return self._query(f"SELECT type, data FROM events WHERE {_IN_RUN} ORDER BY position", *self._span(run_id))
 
+    def latest_position(self, run_id: str) -> int:
+        """It grows with each event of the run."""
+        return int(self._query(f"SELECT max(position) FROM events WHERE {_IN_RUN}", *self._span(run_id))[0][0] or 0)
+
     def load(self, run_id: str) -> RunState:
         rows = self.stored_events(run_id)
         try:

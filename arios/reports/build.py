@@ -30,7 +30,7 @@ def build_report(
 ) -> Report:
     """Builds the report of a run as it stands. `ending` stands in for an end that is not recorded yet.
 
-    `edits` names the patch of the attempt in flight, if it has one yet.
+    `edits` names the patch of the attempt or agent step in flight, if it has one yet.
     """
     definition = state.definition
     ending = ending or state.finished or (None if is_running else killed(state.latest.at))
@@ -57,6 +57,7 @@ def build_report(
         finished_at=ending.at if ending else None,
         activity=None if ending else _activity(state),
         unfinished_log=state.command.log if state.command else None,
+        unfinished_patch=None if state.attempt_in_flight else edits,
         steps=[
             _step_result(step, phase.id, state.steps.get(step.id), bool(ending))
             for phase in definition.plan.phases
@@ -79,6 +80,7 @@ def build_report(
         branch=next(reversed(state.noted("branch")), None),
         work_copy=state.started.work_copy,
         patch_path=state.saved_change,
+        applied=state.is_applied,
         reviewed_patch_path=state.reviewed_change,
         usage=total_usage(state.agent_calls, state.agent_returns),
     )
@@ -86,7 +88,7 @@ def build_report(
         report = _with_tasks(report, state)
     report = report.model_copy(update={"tree": tree_state(report, state)})
     is_plain_pass = report.status == "passed" and report.verified and not state.start_snapshot and not state.restores
-    if not ending or (is_plain_pass and not report.tasks):
+    if not ending or report.applied or (is_plain_pass and not report.tasks):
         return report
     from arios.reports.advice import with_advice
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from arios.reports import gfm
+from arios.reports.failed_parts import FailedPart
 from arios.reports.files import ReportFiles
 from arios.reports.morning import Detail, morning_sections
 from arios.reports.problems import heading, hidden_problems, jobs_of
@@ -27,7 +28,7 @@ from arios.reports.verdict import (
     test_totals,
     verdict,
 )
-from arios.reports.view import FailedPart, View
+from arios.reports.view import View
 from arios.schema.report import Report, StepResult
 from arios.schema.results import CheckpointResult, CheckResult, Failure, RecoveryAttempt, ReviewFinding
 

@@ -28,7 +28,7 @@ def named_logs(report: Report) -> set[str]:
 
 def named_documents(report: Report) -> set[str]:
     """Debug plans and patches, which the private state keeps exact."""
-    names: set[str | None] = {report.patch_path, report.reviewed_patch_path, *report.discarded_patches}
+    names = {report.patch_path, report.reviewed_patch_path, report.unfinished_patch, *report.discarded_patches}
     for result in report.checkpoints:
         names.add(result.culprit.revert_patch_path if result.culprit else None)
         if result.recovery:
@@ -50,7 +50,7 @@ def with_paths(report: Report, rename: Rename) -> Report:
     checkpoints = [_checkpoint_with_paths(result, rename) for result in report.checkpoints]
     discarded = [name for name in map(rename, report.discarded_patches) if name]
     tasks = [task.model_copy(update={"logs": list(filter(None, map(rename, task.logs)))}) for task in report.tasks]
-    report = _renamed(report, rename, "patch_path", "reviewed_patch_path", "unfinished_log")
+    report = _renamed(report, rename, "patch_path", "reviewed_patch_path", "unfinished_log", "unfinished_patch")
     parts = {"steps": steps, "checkpoints": checkpoints, "tasks": tasks, "discarded_patches": discarded}
     return report.model_copy(update=parts)
 

@@ -5,11 +5,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from arios.reports import verdict as words
+from arios.reports.failed_parts import FailedPart
 from arios.reports.morning import Detail, morning_sections
 from arios.reports.problems import describe, hidden_problems, jobs_of
 from arios.reports.terminal import Line, one_line, safe_line, shorten
 from arios.reports.tree_state import named
-from arios.reports.view import FailedPart, View
+from arios.reports.view import View
 from arios.schema.report import Report
 from arios.schema.results import Failure, RecoveryAttempt
 

@@ -18,6 +18,8 @@ def tree_state(report: Report, state: RunState) -> TreeState:
     files = sorted(state.repaired_files | _edited_by_steps(state))
     if state.definition.options.dry_run and state.fix_patches:
         files = sorted({path for attempt in state.kept_attempts for path in attempt.changed_files})
+    if report.applied:
+        return TreeState(state="changed", summary="`arios apply` has put the change into your work tree.", files=files)
     if report.work_copy:
         return TreeState(state="unchanged", summary=f"{_AS_IT_WAS} {_in_the_copy(report)}", files=files)
     if unfinished := _unfinished_work(report, state):

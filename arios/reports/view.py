@@ -12,23 +12,16 @@ Its texts are plain, apart from `code spans`. They may hold what commands and ag
 
 import re
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from arios.reports import verdict as words
+from arios.reports.failed_parts import FailedPart, as_cause, failed_parts, first_failure, first_of
 from arios.reports.problems import (
-    REJECTED,
-    RUN,
     blame,
-    describe,
-    jobs_of,
-    problems,
-    problems_by_check,
     remedies,
-    remedy,
 )
-from arios.reports.terminal import one_line
-from arios.schema.report import NextStep, Report, StepResult, TaskResult, TreeState
-from arios.schema.results import CheckResult, CulpritHunk, Failure
+from arios.schema.report import NextStep, Report, TaskResult, TreeState
+from arios.schema.results import CulpritHunk
 
 State = Literal[
     "passed",
@@ -47,50 +40,12 @@ State = Literal[
 ]
 Tone = Literal["good", "notable", "bad"]
 
-_LONGEST_CAUSE = 200
-_REJECTED_EDITS = "Rejected edits"
 _NO_BACKLOG = "tasks"
 """The name of a run whose tasks were given with --task."""
 _NEED_A_PERSON = ("needs review", "fix found", "waiting", "blocked", "killed", "error")
 _RESTATES_A_FAILURE = (
     r"(?:Step .+? failed: |Checkpoint .+? (?:failed\.$|is still red|is red\. |failed and then passed))"
 )
-
-
-class FailedPart(NamedTuple):
-    """A step or a check that failed, or the edits that `arios review` rejected."""
-
-    title: str
-    """Such as "Step build" or "Check test"."""
-    failures: list[Failure]
-    """What was read from its output, without anything that only repeats `error`."""
-    error: str = ""
-    """How it ended, such as "exited with code 1"."""
-    command: str = ""
-    description: str = ""
-    place: str = ""
-    """Where a step is written, as FILE:LINE."""
-    output: str = ""
-    last_words: str = ""
-    """The last line that it printed. A check that runs no command has none, since its output is a page or a file."""
-    log: str | None = None
-    screenshot: str | None = None
-    hint: str = ""
-    """What usually helps with this kind of failure."""
-
-    @property
-    def is_rejection(self) -> bool:
-        return self.title == _REJECTED_EDITS
-
-    @property
-    def brief(self) -> str:
-        """Why it failed, in one line and without its title."""
-        return one_line(_cause_in(self).removeprefix(f"{self.title}: ")[: 10 * _LONGEST_CAUSE], _LONGEST_CAUSE)
-
-    @property
-    def is_located(self) -> bool:
-        """Whether a failure names a file or a test. If none does, the output is the best explanation."""
-        return any(failure.file or failure.test for failure in self.failures)
 
 
 class View:
@@ -136,12 +91,14 @@ class View:
         """What the run was asked to do, in one line: its task, or else its plan, backlog or checkpoint."""
         report = self.report
         if len(report.tasks) == 1 or (report.tasks and report.name == _NO_BACKLOG):
-            return _first_of([task.title for task in report.tasks])
-        return one_line(report.task or report.name, _LONGEST_CAUSE)
+            return first_of([task.title for task in report.tasks])
+        return as_cause(report.task or report.name)
 
     @property
     def needs_person(self) -> bool:
         """Whether the run waits for a decision: an approval, a review, a patch to take or a tree to put in order."""
+        if self.report.applied:
+            return False
         has_task_to_review = self.state != "running" and any(task.status == "review" for task in self.report.tasks)
         return self.state in _NEED_A_PERSON or self._has_change_to_take or has_task_to_review
 
@@ -152,7 +109,7 @@ class View:
     @cached_property
     def cause(self) -> str:
         """Why the run ended as it did, in one line. It is empty for a plain pass."""
-        return one_line(self._cause()[: 10 * _LONGEST_CAUSE], _LONGEST_CAUSE)
+        return as_cause(self._cause())
 
     @cached_property
     def culprits(self) -> list[str]:
@@ -175,7 +132,7 @@ class View:
     def repaired(self) -> str:
         """What failed before the repairs, in one line."""
         failures = words.repaired(self.report)
-        return _first_of([_in_brief(failure) for failure in failures]) if failures else ""
+        return first_failure(failures) if failures else ""
 
     @property
     def questions(self) -> list[str]:
@@ -196,19 +153,7 @@ class View:
 
     @cached_property
     def failed(self) -> list[FailedPart]:
-        """Empty for a green run. The failures of `arios work` are with its tasks."""
-        report = self.report
-        if words.is_green(report) or report.tasks:
-            return []
-        if words.is_merged(report):
-            return _parts_of_jobs(report)
-        rejected = [failure for failure in problems(report) if failure.check == REJECTED]
-        parts = [FailedPart(_REJECTED_EDITS, rejected)] if rejected else []
-        parts += [_failed_step(step) for step in report.steps if step.status == "failed"]
-        for result in report.checkpoints:
-            checks = {check.name: check for check in result.failed_checks}
-            parts += [_failed_check(name, checks.get(name), found) for name, found in problems_by_check(result).items()]
-        return parts
+        return failed_parts(self.report)
 
     @property
     def tree(self) -> TreeState | None:
@@ -240,9 +185,11 @@ class View:
             failed = [f"[{task.id}] {task_cause(task)}" for task in report.tasks if task.status == "failed"]
             return " ".join([self.meaning, *(self.errors or failed)[:1]])
         if report.review and (report.success or report.reason == "unverified") and not self.failed:
-            return _first_of([str(finding) for finding in report.review])
+            return first_of([str(finding) for finding in report.review])
+        if report.applied:
+            return "Its change was applied."
         if self.state == "fix found" and self.failed:
-            return f"A fix waits for you. It repairs {_cause_in(self.failed[0])}"
+            return f"A fix waits for you. It repairs {self.failed[0].cause}"
         if self._has_change_to_take:
             return "A change waits for you." + (f" It repairs {self.repaired}" if self.repaired else "")
         if self.state == "recovered":
@@ -255,7 +202,7 @@ class View:
             if result.culprit and not result.passed:
                 return blame(result.culprit, result.name)
         if self.failed:
-            return _cause_in(self.failed[0])
+            return self.failed[0].cause
         return self.meaning
 
     def _cause_of_stop(self) -> str:
@@ -272,82 +219,7 @@ def task_cause(task: TaskResult) -> str:
     """Why a task of `arios work` needs a person, in one line."""
     error = task.errors[0] if task.errors else ""
     if task.failures and (not error or re.match(_RESTATES_A_FAILURE, error[:2000])):
-        return _first_of([_in_brief(failure) for failure in task.failures])
+        return first_failure(task.failures)
     if task.review:
-        return _first_of([": ".join(filter(None, [each.location, each.message])) for each in task.review])
-    return one_line(error[: 10 * _LONGEST_CAUSE], _LONGEST_CAUSE)
-
-
-def _failed_step(step: StepResult) -> FailedPart:
-    error = step.error or ""
-    return FailedPart(
-        title=f"Step {step.id}",
-        failures=_beyond(error, step.output, step.failures),
-        error=error,
-        command=(step.command or "").strip(),
-        description=step.description or "",
-        place=Failure(file=step.file, line=step.line).location,
-        output=step.output,
-        last_words=_last_line(step.output),
-        log=step.tries[-1].log if step.tries else None,
-        hint=remedy(step.failures),
-    )
-
-
-def _failed_check(name: str, check: CheckResult | None, failures: list[Failure]) -> FailedPart:
-    if not check:
-        return FailedPart(f"Checkpoint {name}", failures, hint=remedy(failures))
-    error = check.error or ""
-    return FailedPart(
-        title=f"Check {name}",
-        failures=_beyond(error, check.output, failures),
-        error=error,
-        command=(check.command or "").strip(),
-        output=check.output,
-        last_words=_last_line(check.output) if check.command else "",
-        log=check.log,
-        screenshot=check.screenshot,
-        hint=remedy(failures),
-    )
-
-
-def _beyond(error: str, output: str, failures: list[Failure]) -> list[Failure]:
-    """Leaves out the failures that have no place, and only repeat the error, alone or with the end of the output."""
-
-    def repeats(message: str) -> bool:
-        last_line = _last_line(output)
-        adds_output = bool(error and last_line) and message.startswith(error) and message.rstrip().endswith(last_line)
-        return message in error or adds_output
-
-    return [failure for failure in failures if failure.file or failure.test or not repeats(failure.message)]
-
-
-def _last_line(output: str) -> str:
-    return output.strip().rpartition("\n")[2].strip()
-
-
-def _parts_of_jobs(report: Report) -> list[FailedPart]:
-    by_check: dict[str, list[Failure]] = {}
-    for failure in problems(report):
-        if failure.check != RUN or jobs_of(failure):
-            by_check.setdefault(failure.check or RUN, []).append(failure)
-    return [FailedPart(check, failures) for check, failures in by_check.items()]
-
-
-def _cause_in(part: FailedPart) -> str:
-    errors = [failure for failure in part.failures if failure.severity == "error"]
-    if part.is_located and errors:
-        return _first_of([_in_brief(failure) for failure in errors])
-    said = errors[0].first_line if errors else part.last_words
-    return ": ".join(filter(None, [part.title, part.error.partition("\n")[0], said]))
-
-
-def _in_brief(failure: Failure) -> str:
-    """A test's name may be long, and would push the message out of a line."""
-    test = None if failure.file else failure.test
-    return describe(failure.model_copy(update={"message": failure.first_line, "test": test}))
-
-
-def _first_of(items: list[str]) -> str:
-    more = f" (and {len(items) - 1:,} more)" if len(items) > 1 else ""
-    return one_line(items[0], _LONGEST_CAUSE - len(more) - 20) + more
+        return first_of([": ".join(filter(None, [each.location, each.message])) for each in task.review])
+    return as_cause(error)

@@ -49,6 +49,8 @@ def _patches(report: Report, files: ReportFiles) -> Iterator[Line]:
     for result in report.checkpoints:
         if result.recovery and (unfinished := result.recovery.unfinished) and unfinished.patch_path:
             patches[unfinished.patch_path] = f"{words.attempt_title(unfinished)}, unfinished, when last seen"
+    if report.unfinished_patch:
+        patches[report.unfinished_patch] = "The unfinished step's edits, when last seen"
     for name, title in patches.items():
         if text := files.head(name, _LONGEST_PATCH):
             yield from (Line(""), Line(f"{title} ({name}):", "heading"))

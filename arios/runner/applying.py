@@ -8,6 +8,7 @@ from arios.journal.store import Journal
 from arios.process.supervisor import Supervisor
 from arios.runner.session import open_journal
 from arios.schema.errors import InvalidInput
+from arios.schema.events import ChangeApplied
 from arios.workspace.location import Location
 from arios.workspace.lock import ProjectLock
 from arios.workspace.patches import PatchError, apply_saved_patch, saved_patch_paths
@@ -40,8 +41,8 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
     file = folder / _patch_name(state, choice)
     if not file.is_file():
         raise InvalidInput(f"The patch of run {state.run_id} is gone: {file} was deleted.")
-    needs_review = file.name == FIX_PATCH and bool(state.review)
     beside = [*folder.glob("*.files"), *folder.glob("patches/*.files")]
+    is_fix = file.name == FIX_PATCH
     conflicts = []
     with (
         ProjectLock(location, f"arios apply (run {state.run_id})"),
@@ -54,7 +55,10 @@ def apply_run(location: Location, choice: PatchChoice) -> Applied:
             files = saved_patch_paths(location.root, file)
             # The remedy after the semicolon is for whoever writes a patch.
             conflicts = [message.rsplit("; ", 1)[0] for message in conflict.messages]
-    return Applied(state.run_id, files, conflicts, needs_review)
+        if is_fix and state.finished and not conflicts:
+            with open_journal(location) as journal:
+                journal.append(state.run_id, [ChangeApplied()])
+    return Applied(state.run_id, files, conflicts, needs_review=is_fix and bool(state.review))
 
 
 def _find_run(journal: Journal, prefix: str | None) -> RunState:

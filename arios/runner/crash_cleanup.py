@@ -4,6 +4,7 @@ import os
 from typing import Literal
 
 from arios.guard.violation import Violation
+from arios.journal.files import last_alive_ns, run_folder
 from arios.journal.state import RunState
 from arios.recovery.context import RunContext
 from arios.recovery.salvaging import tell_losses
@@ -85,19 +86,38 @@ def judge_leftovers(dead: RunContext) -> str | None:
     attempt = dead.state.attempt_in_flight
     if not attempt or not dead.workspace.has_snapshot(attempt.snapshot):
         return None
+    run_id = dead.state.run_id
     persons_paths = dead.workspace.changed_after(attempt.snapshot, dead.files.last_alive_ns())
     paths, violations = _unjudged(dead, attempt.snapshot, persons_paths)
-    died = f"Run {dead.state.run_id} died during an attempt"
-    resume = f"arios resume {dead.state.run_id}"
     if cheats := [violation for violation in violations if violation.rule != "lost_work"]:
         raise Blocked(
             "tree_changed",
-            f"{died}, and left an edit that the guard refuses ({cheats[0]}). Run `{resume}` to roll it back and go "
-            f"on, or `arios runs archive {dead.state.run_id}` to accept the tree as it is.",
+            f"Run {run_id} died during an attempt, and left an edit that the guard refuses ({cheats[0]}). Run "
+            f"`arios resume {run_id}` to roll it back and go on, or `arios runs archive {run_id}` to accept the tree "
+            "as it is.",
         )
+    return _leftovers_warning(run_id, paths)
+
+
+def look_for_leftovers(context: RunContext, dead: RunState) -> str | None:
+    """Returns the same warning for `verify`, which holds no lock and is never blocked."""
+    attempt = dead.attempt_in_flight
+    workspace = context.workspace
+    if not attempt or not workspace.has_snapshot(attempt.snapshot):
+        return None
+    died_ns = last_alive_ns(run_folder(context.location.state_dir, dead.run_id))
+    changes = workspace.changes(attempt.snapshot, workspace.snapshot(rules_from=attempt.snapshot))
+    paths = {change.path for change in changes}.difference(workspace.changed_after(attempt.snapshot, died_ns))
+    return _leftovers_warning(dead.run_id, paths)
+
+
+def _leftovers_warning(run_id: str, paths: set[str]) -> str | None:
     if not paths:
         return None
-    return f"{died}, whose changes to {listed(paths)} are still in the tree. `{resume}` rolls them back."
+    return (
+        f"Run {run_id} died during an attempt, whose changes to {listed(paths)} are still in the tree. "
+        f"`arios resume {run_id}` rolls them back."
+    )
 
 
 def _unjudged(context: RunContext, before: str, persons_paths: list[str]) -> tuple[set[str], list[Violation]]:

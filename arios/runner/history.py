@@ -54,13 +54,17 @@ class History:
         if not running and not state.finished:
             # A step may have run for hours after the last event, which only the run's pulse shows.
             ending = killed(max(state.latest.at, timestamp(last_alive_ns(self.folder(row.id)))))
-        edits = state.attempt_in_flight.edits_so_far if state.attempt_in_flight else None
+        edits = state.edits_in_flight.patch_path if state.edits_in_flight else None
         has_edits = edits and (self.folder(row.id) / edits).exists()
         report = build_report(state, ending, running, edits if has_edits else None)
         if not row.pruned:
             return report
         note = "This run's logs and snapshots were pruned (retention.keep_runs); its patches remain."
         return report.model_copy(update={"warnings": [*report.warnings, note]})
+
+    def version(self, run_id: str) -> tuple[int, int]:
+        """It stays the same for as long as the report of a run that is not running does."""
+        return self._journal.latest_position(run_id), last_alive_ns(self.folder(run_id))
 
     def definition(self, run_id: str) -> RunDefinition:
         return self._journal.load(run_id).definition

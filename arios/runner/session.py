@@ -122,21 +122,30 @@ class Session(ExitStack):
             journal.append(run_id, [started])
         if self.frontend.listener:
             self.frontend.listener(started, context.state)
+        if journal and definition.command == "verify" and (dead := self._unended_run(journal)):
+            from arios.runner.crash_cleanup import look_for_leftovers
+
+            leftovers = look_for_leftovers(context, dead)
         for warning in filter(None, [leftovers, *self._unreadable_env_files]):
             context.recorder.note("warning", warning)
         return context
 
     def _judge_last_run(self, supervisor: Supervisor, journal: Journal) -> str | None:
-        writers = (run for run in journal.runs() if run.command in ("execute", "recover"))
-        last = next((run for run in writers if not journal.is_isolated(run.id)), None)
-        if not last or last.is_over or last.archived or last.project != journal.project:
-            return None
-        if is_running(run_folder(self.location.state_dir, last.id)):
+        dead = self._unended_run(journal)
+        if not dead:
             return None
         from arios.runner.crash_cleanup import judge_leftovers
 
         with Session(self.location, self._registry, Frontend()) as session:
-            return judge_leftovers(session.context(journal.load(last.id), supervisor, journal, self.location.state_dir))
+            return judge_leftovers(session.context(dead, supervisor, journal, self.location.state_dir))
+
+    def _unended_run(self, journal: Journal) -> RunState | None:
+        """The last run that wrote to the work tree, if it has stopped before its end."""
+        writers = (run for run in journal.runs() if run.command in ("execute", "recover"))
+        last = next((run for run in writers if not journal.is_isolated(run.id)), None)
+        if not last or last.is_over or last.archived or last.project != journal.project:
+            return None
+        return None if is_running(run_folder(self.location.state_dir, last.id)) else journal.load(last.id)
 
     def context(self, state: RunState, supervisor: Supervisor, journal: Journal | None, state_dir: Path) -> RunContext:
         location = self.location

@@ -269,11 +269,6 @@ class AttemptStarted(Event):
     patch_path: str | None = None
     """Where its patch will be, so that a run which dies before the attempt ends still leads to it."""
 
-    @property
-    def edits_so_far(self) -> str | None:
-        """The name of the redacted patch that shows its edits while it goes on."""
-        return self.patch_path and self.patch_path.removesuffix(".patch") + "-so-far.patch"
-
 
 class AttemptFinished(Event):
     gate: str
@@ -317,6 +312,10 @@ class ChangeSaved(Event):
     """An isolated run has ended green or red, and this is what differs in its copy."""
 
     patch_path: str | None = None
+
+
+class ChangeApplied(Event):
+    """After the run's end, `arios apply` has put its verified patch into the work tree."""
 
 
 class ReviewedChangeSaved(Event):

@@ -181,6 +181,7 @@ class Report(Record):
     finished_at: str | None = None
     activity: str | None = Field(None, description="What a run in progress is doing.")
     unfinished_log: str | None = Field(None, description="The log of the command that is running, or was cut short.")
+    unfinished_patch: str | None = Field(None, description="The edits of an agent step that runs, or was killed.")
     steps: list[StepResult] = Field(
         [], description="Each step in the plan's order, with the end of its output and every try."
     )
@@ -199,6 +200,7 @@ class Report(Record):
     commit: str | None = Field(None, description="The commit that `--commit` made.")
     work_copy: str | None = Field(None, description="Where an isolated run worked.")
     patch_path: str | None = Field(None, description="The whole change of an isolated run: fix.patch if it is green.")
+    applied: bool = Field(False, description="Whether `arios apply` has since put the verified patch into the tree.")
     reviewed_patch_path: str | None = Field(None, description="The change that the findings are about, for reading.")
     branch: str | None = Field(None, description="The branch that the run's commits are on, if it made one.")
     tasks: list[TaskResult] = Field([], description="Of `arios work`, in the backlog's order.")

@@ -1,4 +1,4 @@
-"""The edits of an attempt that is running or was killed."""
+"""The edits of an attempt or an agent step that is running or was killed."""
 
 import sqlite3
 from contextlib import closing
@@ -50,4 +50,26 @@ def test_an_attempt_that_ends_leaves_only_its_own_patch(project):
     agent = "echo x > value; until ls .git/arios/runs/*/patches/*so-far.patch; do sleep 0.2; done"
     report = project.arios("recover", "--max-attempts", "1", "--agent-command", agent, "--json").json
     assert report["checkpoints"][0]["recovery"]["attempts"][0]["changedFiles"] == ["value"]
+    assert not list(project.path.rglob("*so-far*"))
+
+
+@pytest.mark.long
+def test_an_agent_step_shows_its_edits_too(project, dashboard):
+    project.commit()
+    plan = project.plan({"agent": "default", "input": "Do it."})
+    run = project.start("execute", plan, "--agent-command", project.agent(AGENT), env={"API_TOKEN": SECRET})
+    try:
+        wait_until(lambda: project.requests)
+        with History(project.path) as history:
+            page = f"/runs/{history.report().run_id}"
+        wait_until(lambda: "dump" in get(dashboard, page).text)
+        assert "Edits so far" in get(dashboard, page).text
+    finally:
+        run.kill()
+        run.communicate()
+
+    wait_until(lambda: "Edits when last seen" in get(dashboard, page).text)
+    assert "half done" in get(dashboard, page).text
+    assert SECRET not in get(dashboard, page).text
+    assert project.arios("resume", "--agent-command", "true", "--json").json["unfinishedPatch"] is None
     assert not list(project.path.rglob("*so-far*"))

@@ -93,3 +93,18 @@ def test_the_command_prints_its_address_and_ends_cleanly(project, number):
         assert process.returncode == 0
     finally:
         process.kill()
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", pytest.param("--isolate", marks=pytest.mark.long)])
+def test_a_fix_that_was_applied_no_longer_needs_a_person(project, dashboard, flag):
+    project.write("value", "bad\n")
+    project.checkpoint(checks=[{"name": "value", "run": "grep -q good value"}], experiments=False)
+    project.commit()
+    project.arios("recover", flag, "--agent-command", "echo good > value")
+    assert "1 run needs you" in get(dashboard, "/").text
+
+    assert project.arios("apply").code == 0
+
+    assert "needs you" not in get(dashboard, "/").text
+    report = project.arios("report", "--json").json
+    assert (report["applied"], report["tree"]["state"], report["nextStep"]) == (True, "changed", None)

@@ -199,6 +199,7 @@ def test_a_new_run_does_not_trust_checks_that_a_killed_attempt_edited(killed_att
     assert (ran.code, ran.json["reason"]) == (3, "tree_changed")
     assert "checkpoints/default.json" in ran.json["errors"][0]
     killed_attempt.git("checkout", "checkpoints")
+    assert "whose changes to value are still" in killed_attempt.arios("verify", "--json").json["warnings"][0]
     ran = killed_attempt.arios("recover", "--json", "--max-attempts", "0")
     assert ran.code == 1
     assert "whose changes to value are still in the tree" in ran.json["warnings"][0]

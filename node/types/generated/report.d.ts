@@ -102,6 +102,10 @@ export interface Report {
    */
   unfinishedLog: string | null;
   /**
+   * The edits of an agent step that runs, or was killed.
+   */
+  unfinishedPatch: string | null;
+  /**
    * Each step in the plan's order, with the end of its output and every try.
    */
   steps: StepResult[];
@@ -167,6 +171,10 @@ export interface Report {
    * The whole change of an isolated run: fix.patch if it is green.
    */
   patchPath: string | null;
+  /**
+   * Whether `arios apply` has since put the verified patch into the tree.
+   */
+  applied: boolean;
   /**
    * The change that the findings are about, for reading.
    */
