@@ -27,7 +27,8 @@ def examples(*lines: str) -> str:
 
 def enter_project(directory: Path) -> None:
     """Carries out `-C`."""
-    click.get_current_context().meta[_GIVEN_DIRECTORY] = directory
+    if directory != Path():
+        click.get_current_context().meta[_GIVEN_DIRECTORY] = directory
     os.chdir(directory)
     os.environ["PWD"] = os.getcwd()
 

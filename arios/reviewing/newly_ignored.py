@@ -13,8 +13,8 @@ from arios.workspace.trees import CommitTree
 _MOST_FINDINGS = 5
 
 
-def newly_ignored(before: CommitTree, work_tree: CommitTree, rule_files: list[str], project: str) -> list[Violation]:
-    """`rule_files` are the .gitignore files that the change edits."""
+def newly_ignored(before: CommitTree, work_tree: CommitTree, changed: list[str], project: str) -> list[Violation]:
+    rule_files = [path for path in changed if posixpath.basename(path) == ".gitignore"]
     if not rule_files:
         return []
     ignored = work_tree.git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")

@@ -1,6 +1,5 @@
 """A review as a run, with a journal and a report like any other."""
 
-import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,14 +35,18 @@ _MOST_FINDINGS_SHOWN = 200
 def start_review(location: Location, definition: RunDefinition, frontend: Frontend) -> Delivered:
     check_ready_to_run(definition, location)
     require_step_agents(definition, location, set())
-    if definition.is_isolated:
-        from arios.runner.isolation import IsolatedSession
-
-        with IsolatedSession(location, ToolRegistry(), frontend, resumable=False) as isolated:
-            return Review(isolated.start(definition), frontend).to_its_end()
     definition = with_own_report_if_nested(definition, location, "nested-review")
-    with Session(location, ToolRegistry(), frontend) as session:
+    with _session_for(definition, location, frontend) as session:
         return Review(session.start(definition), frontend).to_its_end()
+
+
+def _session_for(definition: RunDefinition, location: Location, frontend: Frontend) -> Session:
+    """Staged changes that differ from the work tree are checked in a work copy."""
+    if not definition.is_isolated:
+        return Session(location, ToolRegistry(), frontend)
+    from arios.runner.isolation import IsolatedSession
+
+    return IsolatedSession(location, ToolRegistry(), frontend, resumable=False)
 
 
 class Review(Run):
@@ -76,9 +79,8 @@ class Review(Run):
         scope = definition.review
         assert scope
         if not scope.index:
-            rule_files = [path for path in changed if posixpath.basename(path) == ".gitignore"]
             project = joined(context.location.project_dir)
-            findings = as_review(newly_ignored(before, after, rule_files, project), project)
+            findings = as_review(newly_ignored(before, after, changed, project), project)
             self._recorder.record(Reviewed(source="ignored", findings=findings))
         if not changed:
             name = definition.base.name if definition.base else "an empty repository"
@@ -91,12 +93,19 @@ class Review(Run):
         now = context.workspace.snapshot()
         base = SnapshotTree.of_commit(context.workspace, now, before, after)
         if scope.runs_checks:
-            ((checkpoint, config),) = self._state.configured_checkpoints()
-            verdict = verdict_with_checks(context, checkpoint, config, base, now)
-            own = [ReviewFinding(rule="definition", message=_OWN_CHECKPOINT)] if scope.brings_checkpoint else []
-            self._record(replace(verdict, review=own + verdict.review))
+            self._judge_with_checks(base, now, scope.brings_checkpoint)
         if definition.reviewer:
             self._ask_reviewer(git, base.id, now)
+
+    def _judge_with_checks(self, base: SnapshotTree, now: str, brings_checkpoint: bool) -> None:
+        ((checkpoint, config),) = self._state.configured_checkpoints()
+        for warning in self._state.definition.plan.warnings:
+            self._context.warn(warning)
+        for claim in checkpoint.phase.unverified:
+            self._recorder.note("unverified", claim)
+        verdict = verdict_with_checks(self._context, checkpoint, config, base, now)
+        own = [ReviewFinding(rule="definition", message=_OWN_CHECKPOINT)] if brings_checkpoint else []
+        self._record(replace(verdict, review=own + verdict.review))
 
     def _save_files_with_findings(self, git: Git, before: CommitTree, after: CommitTree, changed: list[str]) -> None:
         """Keeps their diff, so that a page can show each finding beside its line."""

@@ -95,6 +95,22 @@ def test_checks_are_detected_at_the_base(project):
     assert review(project) == "check_failed"
 
 
+def test_what_detection_leaves_out_is_told(project):
+    package = {"scripts": {"test": "node --test", "lint": "xo"}, "devDependencies": {"xo": "1"}}
+    write(project, {"package.json": json.dumps(package), "a.test.js": "require('node:test')('a', () => {});\n"})
+    project.write("node_modules/other/package.json", "{}")
+    project.commit()
+    assert "xo is not installed" in project.arios("review", "--json").json["unverified"][0]
+
+
+@pytest.mark.long
+def test_a_review_inside_a_run_leaves_that_runs_report_alone(project):
+    start(project)
+    change(project, FEATURE, "git add -A", BREAK)
+    assert project.arios("review", "--staged", env={"ARIOS_RUNNING_IN": str(project.path)}).code == 0
+    assert not (project.path / ".arios/report/report.json").exists()
+
+
 def test_a_checkpoint_that_the_change_brings_is_used_but_verifies_nothing(project):
     write(project, {"calc.py": FILES["calc.py"]})
     assert project.arios("review").code == 2
