@@ -64,3 +64,11 @@ def test_rspec_s_guesses_at_a_file_name_are_not_the_error():
         # ./spec/cart_spec.rb:1:in `<top (required)>'
     """
     assert read(log, 1).failures[0].message == "LoadError:\ncannot load such file -- money"
+
+
+def test_test_unit_puts_a_message_of_several_lines_below_its_heading():
+    ruler = "=" * 79
+    log = f"{ruler}\nError: test_sum(CartTest):\n  NameError: no sum\n  Did you mean?\nlib/a.rb:3:in `f'\n{ruler}\n"
+    [failure] = read(log, 1).failures
+    assert (failure.test, failure.location) == ("CartTest#test_sum", "lib/a.rb:3")
+    assert failure.message == "NameError: no sum\nDid you mean?"

@@ -38,6 +38,8 @@ NOISE = "ERROR: the cache is cold\n"
         ("  ⨯ adds\n  ---\n  • Cart > adds\n  Not equal.\n  at tests/Cart.php:8\n", "Not equal", "tests/Cart.php:8"),
         ("\ntests\\cart.cpp(21): FAILED:\n  REQUIRE( a )\nwith expansion:\n  3 == 2\n", "3 == 2", "tests/cart.cpp:21"),
         ("  ⨯ routes/web.php      ordered_imports\n", "ordered_imports", "routes/web.php"),
+        ("❌ test/cart_test.dart: Cart adds (failed)\nExpected: <2>\n", "<2>", "test/cart_test.dart"),
+        ("ld.lld: error: undefined symbol: total\n", "undefined symbol", ""),
         ("tests/cart.c:36:test_adds:FAIL: Expected 2 Was 3\n", "Was 3", "tests/cart.c:36"),
         ("adds: x\nTest Failed at test/runtests.jl:4\n  Evaluated: 3 == 2\n", "3 == 2", "test/runtests.jl:4"),
         (

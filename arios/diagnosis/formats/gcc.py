@@ -53,6 +53,10 @@ class Gcc(Format):
     def missing_library(self, match: Match) -> None:
         self.report("missing_dependency", match[1], tool="ld")
 
+    @rule(": error: ", r"(?:\S*[/-])?(?:ld\.\w+|lld|mold): error: (.*)")
+    def linker_error(self, match: Match) -> None:
+        self.report("build_error", match[1], tool="ld")
+
     @rule(" error: ", r"(?:gcc|g\+\+|cc|c\+\+|clang\+*|cc1\w*): (?:fatal )?error: (?!linker command)(.*)")
     def driver_error(self, match: Match) -> None:
         self.report("config_error" if "unrecognized" in match[1] else "build_error", match[1])

@@ -13,7 +13,7 @@ class RubyTestUnit(Format):
     tool = "test-unit"
     precedence = 114
 
-    @rule(("Failure: ", "Error: "), r"(?:Failure|Error): (test.*?)\(([A-Z].*?)\)(?:: (.*))?$", limit=EVERY)
+    @rule(("Failure: ", "Error: "), r"(?:Failure|Error): (test.*?)\(([A-Z].*?)\)(?:: ?(.*))?$", limit=EVERY)
     def failure(self, match: Match) -> bool:
         if not re.match(_RULER, self.log.previous()):
             return False

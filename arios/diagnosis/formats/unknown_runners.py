@@ -7,7 +7,7 @@ from itertools import takewhile
 from arios.diagnosis.complaints import is_epilogue
 from arios.diagnosis.formats.base import Format, Match, rule
 from arios.diagnosis.formats.generic import located_category
-from arios.diagnosis.paths import frames_in
+from arios.diagnosis.paths import frame, frames_in
 from arios.diagnosis.stacks import indent_of, message_of
 
 _MOST_LINES = 60
@@ -54,6 +54,11 @@ class UnknownRunners(Format):
     def error_with_a_place(self, match: Match) -> None:
         message = match[0].strip()
         self.report(located_category(message), message, frames_in(_ANY_PLACE, message), basis="guessed")
+
+    @rule("❌", r"❌ (\S+/[\w.-]+\.[a-z]+): (\w.*)", limit=_MOST_LINES)
+    def failed_test_in_a_file(self, match: Match) -> None:
+        message = message_of([match[2], *takewhile(str.strip, self.log.ahead(_PASSAGE_LINES))])
+        self.report("test_failure", message, [frame(match[1])], basis="guessed", blocking=False)
 
     def _details(self, heading: str) -> list[str]:
         """Return the lines below a heading that belong to it, and leave them for other formats to read too."""
