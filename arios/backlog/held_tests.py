@@ -2,6 +2,8 @@
 
 from arios.checkpoint.selection import covers
 from arios.journal.task_state import BacklogState, TaskState
+from arios.recovery.tests_first import without_failures_of
+from arios.schema.results import Failure
 from arios.schema.tasks import TaskOutcome
 
 
@@ -12,10 +14,22 @@ def turned_green_by(state: TaskState, night: BacklogState) -> list[TaskState]:
 
 
 def to_start_with(state: TaskState, night: BacklogState) -> list[TaskState]:
-    """Return the held tasks whose tests this task is to get. A second try goes without those that were in its way."""
-    outcomes = [each.outcome for each in state.tries if each.outcome and each.outcome.verdict == "passed"]
-    earlier = outcomes[-1:] if state.redo_reason else []
-    return [held for held in night.at_stage("held") if not any(is_in_the_way(held, each) for each in earlier)]
+    """Return the held tasks whose tests this task is to get. A later try goes without those that were in its way."""
+    outcomes = [each.outcome for each in state.tries if each.outcome]
+    obstacles = [failure for each in outcomes if each.verdict == "obstructed" for failure in each.failures]
+    unlanded = [each for each in outcomes if each.verdict == "passed"] if state.redo_reason else []
+    return [
+        held
+        for held in night.at_stage("held")
+        if without_failures_of(obstacles, held.outcome.failures) == held.outcome.failures
+        and not any(is_in_the_way(held, each) for each in unlanded)
+    ]
+
+
+def failures_left_to_others(state: TaskState, held: list[TaskState], night: BacklogState) -> list[Failure]:
+    """Return how the held tests fail. The last open task gets none, since it is for that one to make them pass."""
+    is_last = all(other is state for other in night.at_stage("pending", "running", "finished"))
+    return [] if is_last else [failure for each in held for failure in each.outcome.failures]
 
 
 def is_in_the_way(held: TaskState, outcome: TaskOutcome) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from arios.backlog.crew import Crew, TaskJob
+from arios.backlog.held_tests import failures_left_to_others
 from arios.backlog.orders import Answer, part_definition, task_order, verification_order
 from arios.backlog.processes import Job
 from arios.backlog.prompt import task_prompt
@@ -51,7 +52,8 @@ class Jobs:
         backlog = self._context.state.definition.backlog
         assert backlog
         prompt = task_prompt(state, backlog, self._night, held)
-        order = task_order(self._part(start, start, allowance_usd), state.task, prompt)
+        held_failures = failures_left_to_others(state, held, self._night)
+        order = task_order(self._part(start, start, allowance_usd), state.task, prompt, held_failures)
         number = self._night.tries + 1
         held_ids = [each.task.id for each in held]
         self._context.recorder.record(

@@ -96,15 +96,22 @@ class Night(Run):
 
     def _act_on(self, state: TaskState, verification: Verification | None) -> None:
         outcome = state.outcome
-        deaths = sum(bool(each.outcome and each.outcome.verdict == "died") for each in state.tries)
         if outcome.verdict == "passed":
             self._queue.add(state, verification)
-        elif outcome.verdict == "failed" or (outcome.verdict == "died" and deaths > 1):
+        elif self._has_failed_for_good(state):
             self._branch.set_aside(state, outcome)
         elif outcome.verdict != "held":
             self._recorder.record(TaskReturned(task_id=state.task.id))
         if outcome.verdict == "blocked":
             self._stop = Blocked("agent_unavailable", *outcome.errors)
+
+    def _has_failed_for_good(self, state: TaskState) -> bool:
+        verdict = state.outcome.verdict
+        if verdict == "died":
+            return sum(each.outcome is not None and each.outcome.verdict == "died" for each in state.tries) > 1
+        if verdict == "obstructed":  # Another try is worth its cost only with fewer held tests.
+            return {held.task.id for held in to_start_with(state, self._night)}.issuperset(state.last.started.held)
+        return verdict == "failed"
 
     def _send_back_conflicting_tests(self) -> None:
         """Held tests that no longer fit onto the tip and the other held tests would reach no later task."""

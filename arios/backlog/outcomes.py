@@ -9,6 +9,7 @@ from arios.diagnosis.compare import steady
 from arios.journal.state import RunState
 from arios.knowledge.signature import failure_signature
 from arios.recovery.task_verdict import ROLLED_BACK, VERDICT
+from arios.recovery.tests_first import without_failures_of
 from arios.reports.problems import describe
 from arios.reports.terminal import shorten
 from arios.reports.verdict import attempts, other_unverified
@@ -18,6 +19,8 @@ from arios.schema.tasks import TaskOutcome
 
 _LONGEST_SUMMARY = 1000
 _MOST_FAILURES = 10
+_MOST_HELD_FAILURES = 50
+"""Later tasks recognise the held tests' errors by these."""
 _REPAIRS_ENDED = ("exhausted", "stuck", "gave_up")
 
 
@@ -33,10 +36,14 @@ def outcome_of(report: Report, state: RunState, verification: Verification | Non
         )
     red = next((result for result in report.checkpoints if not result.passed), None)
     failures = [failure for failure in red.failures if failure.severity == "error"] if red else []
+    own = without_failures_of(state.definition.held_failures, failures)
     if state.awaits_code and verification:
         failing = [name for names in failing_tests(verification).values() for name in names]
-        failing = failing or [failure.file or "" for failure in failures]
-        return TaskOutcome(verdict="held", summary=summary, failures=failures[:_MOST_FAILURES], failing=failing)
+        failing = failing or [failure.file or "" for failure in own]
+        return TaskOutcome(verdict="held", summary=summary, failures=own[:_MOST_HELD_FAILURES], failing=failing)
+    if own != failures:
+        inherited = [failure for failure in failures if failure not in own]
+        return TaskOutcome(verdict="obstructed", errors=report.errors, failures=inherited)
     if report.status == "blocked":
         return TaskOutcome(verdict="blocked", errors=report.errors)
     if _ran_out_of_money(report, state):

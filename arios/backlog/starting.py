@@ -5,6 +5,7 @@ from pathlib import Path
 
 from arios.backlog.branch import DEFAULT_PREFIX
 from arios.backlog.crew import ChooseCrew, Hire
+from arios.backlog.marks import Marks
 from arios.backlog.night import Night
 from arios.backlog.repository import Repository
 from arios.executor.registry import ToolRegistry
@@ -26,6 +27,10 @@ from arios.schema.events import RunResumed, TaskReturned
 from arios.workspace.location import Location
 
 
+def with_project_settings(given: WorkSettings, location: Location) -> WorkSettings:
+    return load_settings(location.project).overridden_by(Settings(work=given)).work
+
+
 def read_backlog(location: Location, path: str | Path | None, tasks: Sequence[str], given: WorkSettings) -> Backlog:
     if bool(path) == bool(tasks):
         raise InvalidInput("Give either a backlog, such as TODO.md, or one or more --task TEXT.")
@@ -33,9 +38,24 @@ def read_backlog(location: Location, path: str | Path | None, tasks: Sequence[st
         if given.by_section:
             raise InvalidInput("--by-section needs a Markdown checklist; leave it out with --task.")
         return backlog_of(tasks)
-    by_section = load_settings(location.project).overridden_by(Settings(work=given)).work.by_section
+    by_section = with_project_settings(given, location).by_section
     with open_journal(location, read_only=True) as journal:
         return load_backlog(path, location.project, by_section, journal.verified_parts())
+
+
+def without_done_on_branch(location: Location, backlog: Backlog, given: WorkSettings) -> Backlog:
+    """For a dry run: mark the tasks as done that a run would skip, because the branch that it continues has them."""
+    name = with_project_settings(given, location).branch
+    if not name or not location.git_dir:
+        return backlog
+    with Supervisor() as supervisor:
+        repository = Repository(location, supervisor)
+        _check_branch(repository, name)
+        head = repository.resolve("HEAD^{commit}")
+        tip = repository.tip(name)
+        done = Marks(repository, backlog).done_on(tip, head) if head and tip else set()
+    tasks = [task.model_copy(update={"done": True}) if task.id in done else task for task in backlog.tasks]
+    return backlog.model_copy(update={"tasks": tasks})
 
 
 def prepare_night(location: Location, backlog: Backlog, given: WorkSettings, options: RunOptions) -> RunDefinition:

@@ -92,7 +92,8 @@ def _restorer(context: RunContext, names: Collection[str]) -> Callable[[], None]
 def _answer(context: RunContext, report: Report, order: Order) -> Answer:
     verification = context.last_verification
     outcome = outcome_of(report, context.state, verification, context.location.project)
-    outcome = outcome.model_copy(update={"warnings": report.warnings})
+    if outcome.verdict not in ("held", "obstructed"):  # Theirs are about checks that are expected to fail.
+        outcome = outcome.model_copy(update={"warnings": report.warnings})
     work = work_of_run(context.state)
     if work and context.copy and order.definition.start_commit:
         if not report.success:

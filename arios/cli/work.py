@@ -52,7 +52,7 @@ def work(backlog: str | None, tasks: tuple[str, ...], dry_run: bool, as_json: bo
     BACKLOG is a Markdown checklist (plain, Spec Kit, Kiro or OpenSpec), a Ralph prd.json, a Task Master tasks.json
     or a folder of PLAN.md files. Tasks run in work copies, so your checkout doesn't change.
     """
-    from arios.backlog.starting import prepare_night, read_backlog, start_night
+    from arios.backlog.starting import prepare_night, read_backlog, start_night, without_done_on_branch
     from arios.cli.watching import watch
     from arios.workers.choosing import choose_crew, work_settings
     from arios.workspace.location import locate
@@ -63,7 +63,7 @@ def work(backlog: str | None, tasks: tuple[str, ...], dry_run: bool, as_json: bo
     given = work_settings({name: value for name, value in own.items() if value not in (None, False)}, location)
     loaded = read_backlog(location, backlog, tasks, given)
     if dry_run:
-        _list_tasks(loaded, as_json)
+        _list_tasks(without_done_on_branch(location, loaded, given), as_json)
     else:
         watch(partial(start_night, location, prepare_night(location, loaded, given, options), choose_crew), as_json)
 

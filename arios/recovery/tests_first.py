@@ -1,6 +1,7 @@
-"""Recognises a task that writes tests for code that a later task is to write. Its failures are not to be repaired."""
+"""Recognises the failures of a task that only a later task's code can fix. They are not to be repaired."""
 
 import posixpath
+from collections.abc import Sequence
 
 from arios.experiments.base_results import BaseResults
 from arios.guard.halves import halves_of
@@ -22,13 +23,23 @@ _OWN_FAULTS = ("lint", "syntax_error")
 def stop_if_tests_await_code(
     context: RunContext, config: CheckpointConfig, work: AgentWork, verification: Verification
 ) -> None:
-    if _only_its_new_tests_fail(context, config, work, verification):
+    errors = [failure for failure in verification.result.failures if failure.severity == "error"]
+    own = without_failures_of(context.state.definition.held_failures, errors)
+    if own and _only_its_new_tests_fail(context, config, work, own):
         context.recorder.record(TestsAwaitCode())
         raise RunFailed("check_failed", "The task only adds tests, which fail until a later task writes their code.")
+    if own != errors:
+        raise RunFailed("check_failed", "The tests of an earlier task still lack their code, and stop the checks.")
+
+
+def without_failures_of(held: Sequence[Failure], failures: Sequence[Failure]) -> list[Failure]:
+    """Leave out those that held tests had already. They count only where a check can't go on after them."""
+    inherited = {(failure.file, failure.test, failure.first_line) for failure in held}
+    return [failure for failure in failures if (failure.file, failure.test, failure.first_line) not in inherited]
 
 
 def _only_its_new_tests_fail(
-    context: RunContext, config: CheckpointConfig, work: AgentWork, verification: Verification
+    context: RunContext, config: CheckpointConfig, work: AgentWork, errors: Sequence[Failure]
 ) -> bool:
     guard = guard_of_task(context, config, work)
     change = guard.change(context.workspace.snapshot(rules_from=work.start), Evidence(work.paths))
@@ -37,8 +48,7 @@ def _only_its_new_tests_fail(
     if not only_adds or halves.changes_code or not halves.grown_test_files:
         return False
     own_files = {posixpath.relpath(path, guard.policy.project or ".") for path in work.paths}
-    errors = [failure for failure in verification.result.failures if failure.severity == "error"]
-    return bool(errors) and all(_is_of_new_test(context, config, own_files, failure) for failure in errors)
+    return all(_is_of_new_test(context, config, own_files, failure) for failure in errors)
 
 
 def _is_of_new_test(context: RunContext, config: CheckpointConfig, own_files: set[str], failure: Failure) -> bool:

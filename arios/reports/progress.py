@@ -127,6 +127,8 @@ def _task_lines(event: e.Event, state: RunState) -> list[Line]:
             return [Line(f"task {event.task_id}: {event.progress.activity}", "notable")]
         case e.TaskFinished(outcome=TaskOutcome(verdict="held")):
             return [Line(f"task {event.task_id}: held, since its tests fail until their code exists", "notable")]
+        case e.TaskFinished(outcome=TaskOutcome(verdict="obstructed")):
+            return [Line(f"task {event.task_id}: can't be judged beside held tests that stop the checks", "notable")]
         case e.TaskReturned():
             return [Line(f"task {event.task_id}: to be done again. {event.text}".strip(), "notable")]
         case e.TasksLanded():

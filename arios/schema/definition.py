@@ -9,6 +9,7 @@ from arios.schema.base import Model
 from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.config import RunOptions, Settings
 from arios.schema.plan import Phase, Plan, Step
+from arios.schema.results import Failure
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class RunDefinition(Model):
     judged_as_task: bool = False
     """The plan is one agent step and one checkpoint, which judges the step and its repairs as one change."""
     may_change_nothing: bool = False
+    held_failures: list[Failure] = []
+    """How the held tests that a task starts with fail, where other tasks may yet write their code."""
 
     @property
     def is_isolated(self) -> bool:

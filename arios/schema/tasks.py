@@ -25,8 +25,9 @@ class TaskProgress(Record):
 
 
 class TaskOutcome(Record):
-    verdict: Literal["passed", "held", "failed", "out_of_money", "blocked", "died"]
-    """`held` is a change that only adds tests, which fail. `blocked` is a run that needs a person."""
+    verdict: Literal["passed", "held", "obstructed", "failed", "out_of_money", "blocked", "died"]
+    """`held` is a change that only adds tests, which fail. `obstructed` is one that can't be judged beside held tests,
+    as when those don't compile. `blocked` is a run that needs a person."""
     commit: str | None = None
     """The change, whatever the verdict, as a child of the commit that the task started from."""
     files: list[str] = []

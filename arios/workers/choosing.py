@@ -9,11 +9,11 @@ from typing import Any
 
 from arios.agents.resolution import DEFAULT, resolve_agent
 from arios.backlog.crew import Crew, Hire
-from arios.loading.settings import load_settings
+from arios.backlog.starting import with_project_settings
 from arios.loading.validation import validate_model
 from arios.process.extras import how_to_add_extra
 from arios.process.supervisor import Supervisor
-from arios.schema.config import BUILTIN, Settings, WorkSettings
+from arios.schema.config import BUILTIN, WorkSettings
 from arios.schema.definition import RunDefinition
 from arios.schema.errors import Blocked, InvalidInput
 from arios.workspace.location import Location
@@ -25,7 +25,7 @@ def work_settings(flags: Mapping[str, Any], location: Location) -> WorkSettings:
     """Return the settings that these flags set."""
     given = validate_model(WorkSettings, dict(flags), "options")
     unused = sorted(flags.keys() & {"queue", "remote"})
-    if unused and not _with_project_settings(given, location).temporal:
+    if unused and not with_project_settings(given, location).temporal:
         raise InvalidInput(f"--{unused[0]} is only for workers. Add --temporal HOST:PORT, or leave it out.")
     return given
 
@@ -48,7 +48,7 @@ def choose_crew(definition: RunDefinition, location: Location) -> Hire:
 def run_worker(
     location: Location, flags: Mapping[str, str], jobs: int, name: str | None, say: Callable[[str], None]
 ) -> None:
-    settings = _with_project_settings(validate_model(WorkSettings, dict(flags), "options"), location)
+    settings = with_project_settings(validate_model(WorkSettings, dict(flags), "options"), location)
     if not location.git_dir:
         raise InvalidInput("`arios worker` needs a clone of the project. Run `git clone`, and start it there.")
     if not settings.temporal:
@@ -58,10 +58,6 @@ def run_worker(
     from arios.workers.worker import serve
 
     serve(Workplace(location, settings.remote, name or f"{socket.gethostname()}-{os.getpid()}", say), settings, jobs)
-
-
-def _with_project_settings(given: WorkSettings, location: Location) -> WorkSettings:
-    return load_settings(location.project).overridden_by(Settings(work=given)).work
 
 
 def _require_usable(settings: WorkSettings, location: Location) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from arios.backlog.preview import preview
-from arios.backlog.starting import prepare_night, read_backlog, start_night
+from arios.backlog.starting import prepare_night, read_backlog, start_night, without_done_on_branch
 from arios.loading.validation import validate_model
 from arios.runner.library import StrPath, checked, locate_project
 from arios.runner.session import Frontend
@@ -35,6 +35,6 @@ def work_backlog(
     else:
         loaded = read_backlog(location, str(backlog), [], settings)
     if run_options.dry_run:
-        return preview(loaded, location.project)
+        return preview(without_done_on_branch(location, loaded, settings), location.project)
     definition = prepare_night(location, loaded, settings, run_options)
     return checked(start_night(location, definition, choose_crew, Frontend()).report)

@@ -1,6 +1,7 @@
 """`arios work`: what lands, what is set aside, and what stays as it was."""
 
 import json
+import shutil
 import subprocess
 from xml.etree import ElementTree
 
@@ -161,6 +162,7 @@ def test_an_existing_branch_is_continued_without_doing_a_task_twice(project):
     project.write(name, "- [ ] A\n")
     work(project, "--branch", "night", backlog=name)
     project.write(name, "- [ ] B\n- [ ] A\n")
+    assert statuses(work(project, "--branch", "night", "--dry-run", backlog=name)) == ["pending", "skipped"]
     script(project, 1, "touch b")
     report = work(project, "--branch", "night", backlog=name)
     assert (statuses(report), subjects(project, report)) == (["done", "skipped"], ["A", "B"])
@@ -288,3 +290,25 @@ def test_held_tests_that_were_written_side_by_side_and_conflict_are_written_agai
     assert statuses(report) == ["done"] * 4
     assert sorted(project.trace()) == ["T001", "T002", "T002", "T003", "T004"]
     assert subjects(project, report) == ["Add a", "Add b"]
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_held_tests_that_do_not_compile_fail_no_other_task(project):
+    make_shop(project, "Test A", "Test B", "Write notes", "Add A", "Add B", test_command="go test ./...")
+    project.write("go.mod", "module shop\n\ngo 1.19\n")
+    project.write("shop.go", "package shop\n\nfunc Total() int { return 3 }\n")
+    test = 'package shop\n\nimport "testing"\n\nfunc TestNAME(t *testing.T) {\n\tif NAME() != 3 {\n\t\tt.Fail()\n\t}\n}'
+    project.write("shop_test.go", test.replace("NAME", "Total"))
+    project.commit()
+    for tests_task, code_task, name in (1, 4, "A"), (2, 5, "B"):
+        script(project, tests_task, write(f"{name}_test.go", test.replace("NAME", name)))
+        script(project, code_task, write(f"{name}.go", f"package shop\n\nfunc {name}() int {{ return Total() }}"))
+
+    report = work(project)
+
+    assert statuses(report) == ["done"] * 5
+    assert project.trace() == ["1", "2", "3", "3", "4", "4", "5"]
+    assert subjects(project, report) == ["Write notes", "Add A", "Add B"]
+    assert [task["commit"] for task in report["tasks"][:2]] == [task["commit"] for task in report["tasks"][3:]]
+    assert report["warnings"] == []
