@@ -1,24 +1,29 @@
 """Detects a Python project's tests and checkers, with the arguments that the project itself gives them."""
 
+import posixpath
 import re
 import shlex
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
+from arios.project.commands import Invocation
 from arios.project.detectors.ci_commands import ci_calls, is_literal
 from arios.project.detectors.effects import why_no_check
 from arios.project.detectors.python_routes import Needs, Route, choose_route
 from arios.project.detectors.python_tasks import Task, tasks_of
 from arios.project.detectors.python_tests import Use, choose_tests, runs_tests
 from arios.project.detectors.survey import Findings, Found, Survey
+from arios.project.ecosystems.python_environments import environment_in
 from arios.project.ecosystems.python_manifests import PROJECT_FILES, is_package, read_pyproject, ruff_settings
 from arios.project.manifests import read_ini, table
 from arios.project.scripts import reached
 from arios.project.tree import joined
 
 _MYPY_FILES = ("mypy.ini", ".mypy.ini", "setup.cfg")
+_FLAKE8_FILES = ("setup.cfg", "tox.ini", ".flake8")
 _NOT_THE_PRODUCT = r"tests?|testing|docs?|examples?|benchmarks?|build|scripts"
 # Options that make a checker write, or print for CI's page.
 _DROPPED = r"--(?:fix|no-fix|fix-only|unsafe-fixes|show-fixes|exit-non-zero-on-\w+|check|check-only|output-format=.*)"
@@ -166,7 +171,10 @@ def _product_folders(survey: Survey) -> list[str]:
 
 def _checker_command(needs: Needs, route: Route, chosen: _Chosen, findings: Findings) -> Found:
     checker, task = chosen.checker, chosen.task
-    words = filter(None, [checker.command, checker.only_checks, shlex.join(chosen.arguments)])
+    arguments = chosen.arguments
+    if checker.command == "flake8":
+        arguments = _sparing_environment(needs.survey, arguments)
+    words = filter(None, [checker.command, checker.only_checks, shlex.join(arguments)])
     absent = {checker.package} - set(route.packages)
     if absent and not route.is_own and not _is_dead_shim(needs.survey, checker.package):
         absent = set()  # It is looked for on PATH, as any program is.
@@ -177,6 +185,23 @@ def _checker_command(needs: Needs, route: Route, chosen: _Chosen, findings: Find
     lacks = f"{min(absent)} {_is_absent(needs.survey, route)}" if absent else None
     is_first = all(check.purpose != checker.purpose for check in findings.checks)
     return Found(checker.purpose, route.prefix + " ".join(words), "" if is_first else checker.package, lacks=lacks)
+
+
+def _sparing_environment(survey: Survey, arguments: list[str]) -> list[str]:
+    """Unlike the other checkers, flake8 would read every package of a virtual environment inside the project."""
+    inside = environment_in(survey.workdir.root, survey.project) or (".venv" if survey.is_fresh else None)
+    paths = [word for before, word in pairwise(["", *arguments]) if not before.endswith(("exclude", "config"))]
+    targets = list(filter(survey.holds, paths))
+    if not inside or (targets and "." not in map(posixpath.normpath, targets)):
+        return arguments
+    sections = (table(read_ini(survey.text(name)), "flake8") for name in _FLAKE8_FILES)
+    settings = next(filter(None, sections), {})
+    call = Invocation(("flake8", *map(shlex.quote, arguments)))
+    # The option replaces the setting of the same name, and a later option replaces an earlier one.
+    configured = settings.get("extend-exclude") or settings.get("extend_exclude") or ""
+    listed = [configured, *call.values("--extend-exclude")][-1]
+    excluded = re.findall(r"[^\s,]+", listed)
+    return [*arguments, f"--extend-exclude={','.join(dict.fromkeys([*excluded, posixpath.basename(inside)]))}"]
 
 
 def _is_dead_shim(survey: Survey, program: str) -> bool:

@@ -137,15 +137,11 @@ def _choice(survey: Survey, call: Invocation) -> str:
             kept += [word, words.pop(0)] if takes_next else [word]
         elif re.fullmatch(_REPORTING, option):
             del words[: bool(takes_next)]
-        elif re.fullmatch(_CHOOSING_FLAGS, word) or _exists(survey, word):
+        elif re.fullmatch(_CHOOSING_FLAGS, word) or survey.holds(word):
             kept.append(word.rstrip("/"))
         elif not re.fullmatch(_REPORTING_FLAGS, option):
             return ""
     return "" if re.search("[${`]", "".join(kept)) or kept in (["."], ["--pyargs"]) else shlex.join(kept)
-
-
-def _exists(survey: Survey, path: str) -> bool:
-    return survey.has(path) or bool(survey.tree.names_in(joined(survey.project, path)))
 
 
 def _needs_pytest(survey: Survey, files: list[str]) -> bool:

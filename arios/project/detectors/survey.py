@@ -28,6 +28,10 @@ class Survey:
     def has(self, name: str) -> bool:
         return self.tree.has(joined(self.project, name))
 
+    def holds(self, path: str) -> bool:
+        """Whether the project has this file, or a folder of this name that is not empty."""
+        return self.has(path) or bool(self.tree.names_in(joined(self.project, path)))
+
     def text(self, name: str) -> str:
         return self.tree.text(joined(self.project, name))
 

@@ -173,7 +173,7 @@ def test_tox_is_not_needed_for_a_linter_or_its_plugin_unless_the_settings_use_th
             {"typecheck:python": "mypy --strict a", "lint": "ruff check --no-fix a"},
         ),
         (workflow("ruff check --fix a", "black a"), {"lint": "ruff check --no-fix a"}),
-        (workflow("black --check a", "flake8"), {"format:python": "black --check a", "lint": "flake8"}),
+        (workflow("black --check a", "flake8 tests"), {"format:python": "black --check a", "lint": "flake8 tests"}),
         (workflow({"run": "flake8", "continue-on-error": "true"}), {}),
         (
             hooks({"id": "ruff", "args": ["--fix", "--select=I"]}, "ruff-format"),
@@ -240,3 +240,16 @@ def test_an_environment_on_path_that_lacks_the_project_is_not_its_own(machine, m
     assert machine.checks(files) == {"test": "tox -e py"}
     machine.environment("../other", "kettle")
     assert machine.checks(files) == {"test": "python3 -m pytest"}
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (workflow("flake8 ."), "flake8 . --extend-exclude=.venv"),
+        ({**workflow("flake8"), ".flake8": "[flake8]\nextend-exclude = a,\n b"}, "flake8 --extend-exclude=a,b,.venv"),
+        (workflow("flake8 --extend-exclude a"), "flake8 --extend-exclude a --extend-exclude=a,.venv"),
+    ],
+)
+def test_flake8_is_kept_out_of_the_environment_that_the_setup_makes(machine, files, command):
+    machine.install("flake8")
+    assert machine.checks({"requirements.txt": "flake8", **files}, fresh=True)["lint"] == command
