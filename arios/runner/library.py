@@ -28,11 +28,16 @@ CheckpointSource = CheckpointConfig | Mapping[str, Any] | StrPath
 
 
 def verify_checkpoint(
-    cwd: StrPath, config: CheckpointSource | None = None, *, base: str | None = None, sandbox: bool | None = None
+    cwd: StrPath,
+    config: CheckpointSource | None = None,
+    *,
+    base: str | None = None,
+    sandbox: bool | None = None,
+    notify: str | None = None,
 ) -> CheckpointResult:
     """Verify once, as `arios verify` does. `config` may also be a dict, or a checkpoint's name or path."""
     location = locate_project(cwd)
-    options = validate_model(RunOptions, {"base": base, "sandbox": sandbox}, "options")
+    options = validate_model(RunOptions, {"base": base, "sandbox": sandbox, "notify": notify}, "options")
     definition = prepare_checkpoint("verify", as_checkpoint(config), location, options)
     report = checked(start_run(location, definition, ToolRegistry(), Frontend()).report)
     if not report.checkpoints:

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from arios import verify_checkpoint
 from tests.support import mark, wait_until
 
 TELL = 'echo "$ARIOS_STATUS" >> "$OUTSIDE/told"; cp "$ARIOS_REPORT" "$OUTSIDE"; cat > "$OUTSIDE/page"'
@@ -44,3 +45,8 @@ def test_its_failure_is_only_a_warning(project):
     ran = project.arios("execute", project.plan("true"), "--json")
     assert ran.code == 0
     assert ran.json["warnings"] == project.report["warnings"] == ["The --notify command exited with 7. no route"]
+
+
+def test_the_library_notifies_of_a_verification(project):
+    verify_checkpoint(project.path, {"test_command": "true"}, notify='echo "$ARIOS_STATUS" > told')
+    assert project.read("told") == "passed\n"
