@@ -1,5 +1,6 @@
 """A checkpoint's `env_file`."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def read_env_files(workdir: Workdir, config: CheckpointConfig) -> dict[str, str]
             if not path.is_file():
                 raise DocumentError("does not exist, or is no file; create it, or correct the path")
             workdir.redactor.learn_env_file(possible_values(path))
-            values = variables_of(path)
+            values = variables_of(path, {**os.environ, **variables})
         except DocumentError as error:
             raise EnvFileError(f"env_file: {name} {error}") from error
         except OSError as error:

@@ -175,8 +175,8 @@ def _syntax_of(path: Path) -> _Syntax:
 
 
 def _pasting_accident(text: str, line: int) -> str | None:
-    """A cause that is hard to see, on the line where the parser stopped or the one before."""
-    nearby = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    """A cause that is hard to see, on the line where the parser stopped or the last one before it that has text."""
+    nearby = "\n".join([each for each in text.split("\n")[:line] if each.strip(" \t")][-2:])
     if not text.strip():
         return "the file is empty; fill it in or remove it"
     return next((cause for pattern, cause in _ACCIDENTS.items() if re.search(pattern, nearby, re.MULTILINE)), None)

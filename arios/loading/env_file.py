@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections import ChainMap
+from collections.abc import Mapping
 from pathlib import Path
 
 from arios.loading.encoding import decode
@@ -20,21 +22,32 @@ def possible_values(path: Path) -> list[tuple[str, str]]:
     return list(dict.fromkeys([*_variables(text), *others]))
 
 
-def variables_of(path: Path) -> dict[str, str]:
-    """Returns the file's variables, with `${NAME}` filled in. A line that is no assignment is an error."""
-    from dotenv import dotenv_values
+def variables_of(path: Path, known: Mapping[str, str]) -> dict[str, str]:
+    """Returns the file's variables. A line that is no assignment is an error.
+
+    Outside single quotes, `${NAME}` is filled in from the lines above, or else from `known`.
+    """
     from dotenv.parser import parse_stream
+    from dotenv.variables import parse_variables
 
     text = _text_of(path)
-    if "\0" in text:
-        raise DocumentError("holds a NUL character, which no program can be given; remove it")
+    variables: dict[str, str] = {}
+    visible = ChainMap(variables, dict(known))
+    size = 0
     for binding in parse_stream(io.StringIO(text, newline=None)):
+        written = binding.original.string
         if binding.error or "=" in (binding.key or ""):
-            original = binding.original
-            line = original.line + original.string.removesuffix(original.string.lstrip()).count("\n")
+            line = binding.original.line + written.removesuffix(written.lstrip()).count("\n")
             raise DocumentError(f"can't be read at line {line}; write NAME=value there, and close any quote")
-    values = dotenv_values(stream=io.StringIO(text, newline=None))
-    return {name: value for name, value in values.items() if value is not None}
+        if binding.key is None or binding.value is None:
+            continue
+        is_literal = written.partition("=")[2].lstrip().startswith("'")
+        parts = [binding.value] if is_literal else [part.resolve(visible) for part in parse_variables(binding.value)]
+        size += sum(map(len, parts))
+        if size > MAX_ENV_FILE_BYTES:
+            raise DocumentError(f"grows past {MAX_ENV_FILE_BYTES >> 20} MB when {binding.key} is filled in; shorten it")
+        variables[binding.key] = "".join(parts)
+    return variables
 
 
 def _text_of(path: Path) -> str:

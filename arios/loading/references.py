@@ -129,7 +129,9 @@ def _agents_in_use(plan: Plan, settings: Settings) -> list[str]:
 
 
 def _unknown_agent(name: str, settings: Settings) -> Iterator[str]:
-    if name not in settings.agents and name not in PRESETS and name != DEFAULT_AGENT:
+    if not name:
+        yield f"is empty; name an agent, such as one of {', '.join(PRESETS)}"
+    elif name not in settings.agents and name not in PRESETS and name != DEFAULT_AGENT:
         remedy = suggestion(
             name, [*settings.agents, *PRESETS], f"define [agents.{shorten(name)}] in the plan or arios.toml"
         )
@@ -137,12 +139,12 @@ def _unknown_agent(name: str, settings: Settings) -> Iterator[str]:
 
 
 def _agent_problems(settings: Settings) -> Iterator[tuple[KeyPath, str]]:
-    named: list[tuple[KeyPath, str | None]] = [(("agent",), settings.agent)]
+    named: list[tuple[KeyPath, str]] = [(("agent",), settings.agent)]
     named += [(("recovery", "agent"), name) for name in settings.recovery.agent if name != settings.agent]
-    named += [(("reviewer",), settings.reviewer)]
-    named += [(("agents", name, "use"), config.use) for name, config in settings.agents.items()]
+    named += [(("reviewer",), settings.reviewer)] if settings.reviewer else []
+    named += [(("agents", name, "use"), config.use) for name, config in settings.agents.items() if config.use]
     for path, name in named:
-        yield from ((path, problem) for problem in _unknown_agent(name or DEFAULT_AGENT, settings))
+        yield from ((path, problem) for problem in _unknown_agent(name, settings))
     settled: set[str] = set()
     for start in (settings.agent, *settings.agents):
         trail: dict[str, None] = {}

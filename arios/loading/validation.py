@@ -119,15 +119,16 @@ def _unknown_key(key: str, model: type[BaseModel]) -> str:
 
 
 def _wrong_value(error: "ErrorDetails") -> str:
-    if error["type"] in ("value_error", "assertion_error"):
-        return shorten(error["msg"].removeprefix("Value error, "), 400)
     value = error["input"]
     kind, _, fault = error["type"].partition("_")
     if value is None and error["loc"]:
         return "is null; give it a value or remove it"
+    if error["type"] in ("value_error", "assertion_error"):
+        return shorten(error["msg"].removeprefix("Value error, "), 400)
     if kind in _EXPECTED and fault in ("type", "parsing", "from_float"):
         return f"found {_describe(value)}, but expected {_EXPECTED[kind]}"
-    message = f"found {_describe(value)}, but it {error['msg'].removeprefix('Input ')}"
+    _, has_rule, rule = error["msg"].partition(" should ")
+    message = f"found {_describe(value)}, but it should {rule}" if has_rule else error["msg"]
     if error["type"] == "literal_error" and isinstance(value, str):
         match = nearest(value, error.get("ctx", {}).get("expected", "").split("'")[1::2])
         return f"{message}; did you mean `{match}`?" if match else message

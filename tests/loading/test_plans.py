@@ -246,6 +246,8 @@ def test_known_names_pass_and_a_prompt_is_checked_too():
     ("settings", "message"),
     [
         ({"agent": "nobody"}, "agent: unknown agent"),
+        ({"agent": ""}, "agent: is empty"),
+        ({"recovery": {"agent": ["claude", ""]}}, "recovery.agent: is empty"),
         ({"recovery": {"agent": ["builtin", "nobody"]}}, "recovery.agent: unknown agent"),
         ({"agents": {"a": {"use": "b"}, "b": {"use": "a"}}}, "a -> b -> a"),
         ({"agent": "role", "agents": {"role": {"prompt": "x"}}}, "role -> role"),
