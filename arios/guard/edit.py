@@ -8,7 +8,7 @@ from arios.project.ecosystem import Ecosystem, read_source
 from arios.project.paths import language_in
 from arios.project.source import Source
 from arios.project.tree import Tree
-from arios.workspace.workspace import Change
+from arios.workspace.snapshot_keeper import Change
 
 
 class Edit:

@@ -94,10 +94,7 @@ class Redactor:
         is_quick_to_clear = len(text) < _SHORT_TEXT and not self._fingerprints
         if is_quick_to_clear and not (self._hints or self._compile_hints()).search(text):
             return text
-        try:
-            return self.data(text.encode(errors="surrogateescape")).decode(errors="surrogateescape")
-        except UnicodeEncodeError:
-            return self.data(text.encode(errors="replace")).decode(errors="replace")
+        return self.data(_encoded(text)).decode(errors="surrogateescape")
 
     def holds_withheld(self, text: str) -> bool:
         return self.without_withheld(text) != text

@@ -63,7 +63,7 @@ class Supervisor:
     def anticipate(self, command: Command) -> None:
         """Starts the shell of a command that is likely to be run next. Its script waits until it is."""
         if can_be_held(command):
-            job = self._launch(_as_held(command), True, False, held=True)
+            job = self._launch(_as_held(command), shares_keeper=True, may_linger=False, held=True)
             if job.link:
                 self._held.append(job)
             else:
@@ -111,7 +111,8 @@ class Supervisor:
     def start(self, command: Command, ready_pattern: str | None = None) -> Running:
         """Runs it in the background, without a timeout. It and its descendants live until `stop`."""
         self.check()
-        running = Running(self._launch(command, False, may_linger=True, ready_pattern=ready_pattern), self.check)
+        job = self._launch(command, shares_keeper=False, may_linger=True, ready_pattern=ready_pattern)
+        running = Running(job, self.check)
         self._apps = [*_unfinished(self._apps), running]
         return running
 
@@ -122,7 +123,7 @@ class Supervisor:
         with contextlib.closing(KeeperLink(self.hold_fds, self.pulse)) as link:
             with open(os.devnull, "wb") as nowhere:
                 fds = dict.fromkeys((1, 2), nowhere.fileno())
-                link.launch(command, command.argv, command.env, fds, False, self.pulse, as_will=True)
+                link.launch(command, command.argv, command.env, fds, may_linger=False, pulse=self.pulse, as_will=True)
             try:
                 yield
             finally:

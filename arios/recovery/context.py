@@ -167,7 +167,7 @@ class RunContext:
         with self.workdir.supervisor.uninterruptible():
             self.recorder.record(RestoreStarted(scope=scope, snapshot=snapshot, patch=patch))
             # The ignored files that a plan's steps made, such as a test report, are wanted also after a failure.
-            for note in self.workspace.restore(snapshot, path, keep, saved, clean=scope != "run").notes:
+            for note in self.workspace.restore(snapshot, path, keep, saved, clean=scope != "run"):
                 self.warn(note)
             with suppress(StorageError):  # The tree is back, and that must be recorded even on a full disk.
                 self.leftovers.after_rollback(snapshot)

@@ -17,7 +17,7 @@ from arios.loading.problems import DocumentError
 from arios.process.command import Outcome
 from arios.process.redaction import Redactor
 from arios.schema.errors import AriosError
-from arios.workspace.ignore import Chain, extended, is_ignored, read_rules
+from arios.workspace.ignore import Chain, extended, is_ignored, read_git_file
 from arios.workspace.location import Location, excludes_of, locate
 
 MAX_FOLDERS = 3000
@@ -98,7 +98,9 @@ class EnvFiles:
             return []
         rules = folder.rules
         if ".gitignore" in entries:
-            rules = extended(rules, folder.prefix, read_rules(Path(entries[".gitignore"].path), follow_symlink=False))
+            rules = extended(
+                rules, folder.prefix, read_git_file(Path(entries[".gitignore"].path), follow_symlink=False)
+            )
         holds_only_env_files = _FOLDER_OF_ENV_FILES in folder.prefix
         # The inside of an ignored folder is mostly dependencies and build output, and is large.
         descends = holds_only_env_files or not folder.is_ignored

@@ -81,10 +81,10 @@ class PlanningAgent:
 
     def _roll_back(self, discarded: Path) -> None:
         with self.supervisor.uninterruptible():
-            restored = self._workspace.restore(self._snapshot, discarded)
+            notes = self._workspace.restore(self._snapshot, discarded)
         if discarded.exists():
             self.notify(f"Files changed while the agent was planning. That is undone, and kept as {discarded}")
-        for note in restored.notes:
+        for note in notes:
             self.notify(note)
 
 

@@ -1,7 +1,5 @@
 """Finds out, before anything runs, whether git would refuse the commit at the end of a run."""
 
-import os
-
 from arios.process.supervisor import Supervisor
 from arios.schema.errors import InvalidInput
 from arios.workspace.commits import with_identity
@@ -19,8 +17,7 @@ def require_able_to_commit(location: Location, in_a_copy: bool) -> None:
         for role in ("AUTHOR", "COMMITTER"):
             _require(git, "git has no name and address to commit under", "var", f"GIT_{role}_IDENT")
         if git.attempt("config", "--bool", "commit.gpgSign").output.strip() == b"true":
-            empty_tree = git.run("hash-object", "-t", "tree", os.devnull).strip()
-            _require(git, "git can't sign commits here", "commit-tree", "-S", "-m", "Try signing", empty_tree)
+            _require(git, "git can't sign commits here", "commit-tree", "-S", "-m", "Try signing", git.empty_tree())
 
 
 def _require(git: Git, problem: str, *arguments: str) -> None:

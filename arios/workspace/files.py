@@ -23,8 +23,7 @@ def read_entry(store: Store, name: str, status: os.stat_result, known: Entry | N
     mode, changed = status.st_mode, status.st_ctime_ns
     if known and known[:5] == (mode, status.st_size, status.st_ino, status.st_mtime_ns, changed) and changed:
         return known
-    # Another edit within the same tick of the file system's clock would leave the status as it is.
-    if time.time_ns() - changed < (_CLOCK_TICK if changed % SECOND else 2 * SECOND):
+    if is_recent(changed):
         changed = 0
     if stat.S_ISLNK(mode):
         digest, size = store.put_chunks([os.fsencode(os.readlink(name, dir_fd=folder_fd))])
@@ -41,6 +40,12 @@ def read_entry(store: Store, name: str, status: os.stat_result, known: Entry | N
     else:
         return Entry(mode)
     return Entry(mode, size, status.st_ino, status.st_mtime_ns, changed, digest)
+
+
+def is_recent(time_ns: int) -> bool:
+    """Whether the file system's clock may not have ticked since, so that another edit would get the same time."""
+    has_whole_seconds = not time_ns % SECOND
+    return time.time_ns() - time_ns < (2 * SECOND if has_whole_seconds else _CLOCK_TICK)
 
 
 def holds(path: Path, entry: Entry, store: Store) -> bool:

@@ -61,6 +61,10 @@ class Git:
         """The fields of a command that was given -z."""
         return self.run(*arguments).split("\0")[:-1]
 
+    def empty_tree(self) -> str:
+        """Its id, which depends on the repository's hash function."""
+        return self.run("hash-object", "-t", "tree", os.devnull).strip()
+
     def failure(self, command: str, outcome: Outcome) -> GitError:
         from arios.workspace.snapshot import printable
 

@@ -25,8 +25,8 @@ def is_ignored(chain: Chain, path: str, name: str, is_folder: bool) -> bool:
     return False
 
 
-def read_rules(path: Path, follow_symlink: bool = True) -> str:
-    """Like git, takes a missing or unreadable file as empty."""
+def read_git_file(path: Path, follow_symlink: bool = True) -> str:
+    """Reads one of git's small text files, such as .gitignore or HEAD. Like git, it takes a missing one as empty."""
     try:
         regular = stat.S_ISREG(path.stat(follow_symlinks=follow_symlink).st_mode)
         return os.fsdecode(path.read_bytes()) if regular else ""
@@ -39,4 +39,4 @@ def read_excludes(root: Path, common_dir: Path, excludes_file: str | None) -> st
     if excludes_file is None:
         excludes_file = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
     files = (root / os.path.expanduser(excludes_file), common_dir / "info/exclude")
-    return "\n".join(read_rules(file).removeprefix("\ufeff") for file in files)
+    return "\n".join(read_git_file(file).removeprefix("\ufeff") for file in files)

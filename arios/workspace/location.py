@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arios.schema.errors import InvalidInput, StorageError
-from arios.workspace.ignore import extended, is_ignored, read_excludes, read_rules
+from arios.workspace.ignore import extended, is_ignored, read_excludes, read_git_file
 
 _EXCLUDES_SETTING = re.compile(r'^\s*excludesfile\s*=\s*"?([^"#;\n]*?)"?\s*(?:[#;].*)?$', re.IGNORECASE | re.MULTILINE)
 
@@ -36,7 +36,7 @@ class Location:
                 self.state_dir.chmod(0o700)
             in_git_dir = self.git_dir is not None and self.state_dir.is_relative_to(self.git_dir)
             rules = self.state_dir / ".gitignore"
-            if self.state_dir.is_relative_to(self.root) and not in_git_dir and not read_rules(rules):
+            if self.state_dir.is_relative_to(self.root) and not in_git_dir and not read_git_file(rules):
                 rules.write_text("*\n")
         except OSError as error:
             raise StorageError(
@@ -62,7 +62,7 @@ def locate(project: Path) -> Location:
 def git_dir_of(folder: Path) -> Path | None:
     """The git directory of the work tree whose top is `folder`. In submodules and linked worktrees `.git` names it."""
     git_dir = folder / ".git"
-    if (pointer := read_rules(git_dir)).startswith("gitdir: "):
+    if (pointer := read_git_file(git_dir)).startswith("gitdir: "):
         git_dir = folder / pointer.removeprefix("gitdir: ").rstrip("\r\n")
     if os.path.lexists(git_dir / "HEAD") and os.path.isdir(common_dir_of(git_dir) / "objects"):
         return Path(os.path.realpath(git_dir))
@@ -71,7 +71,7 @@ def git_dir_of(folder: Path) -> Path | None:
 
 def common_dir_of(git_dir: Path) -> Path:
     """Where the objects and branches are, which linked worktrees share."""
-    pointer = read_rules(git_dir / "commondir").rstrip("\r\n")
+    pointer = read_git_file(git_dir / "commondir").rstrip("\r\n")
     return Path(os.path.realpath(git_dir / pointer)) if pointer else git_dir
 
 
@@ -99,7 +99,7 @@ def _ignores(root: Path, git_dir: Path, project: Path) -> bool:
     chain = extended((), "", excludes_of(root, git_dir))
     prefix = ""
     for name in project.relative_to(root).parts:
-        chain = extended(chain, prefix, read_rules(root / prefix / ".gitignore", follow_symlink=False))
+        chain = extended(chain, prefix, read_git_file(root / prefix / ".gitignore", follow_symlink=False))
         if name == ".git" or is_ignored(chain, prefix + name, name, True):
             return True
         prefix += name + "/"
@@ -111,7 +111,7 @@ def _excludes_setting(common_dir: Path) -> str | None:
     if chosen := os.environ.get("GIT_CONFIG_GLOBAL"):
         user_files = [chosen]
     files = [*map(os.path.expanduser, user_files), str(common_dir / "config")]
-    text = "\n".join(read_rules(Path(file)) for file in files)
+    text = "\n".join(read_git_file(Path(file)) for file in files)
     values: list[str] = _EXCLUDES_SETTING.findall(text)
     return values[-1] if values else None
 

@@ -4,20 +4,19 @@ import json
 import os
 import re
 import stat
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from arios.process.supervisor import Supervisor
-from arios.workspace.files import SECOND, read_entry, status_of
+from arios.workspace.files import is_recent, read_entry, status_of
 from arios.workspace.git import Git
-from arios.workspace.ignore import read_excludes, read_rules
+from arios.workspace.ignore import read_excludes, read_git_file
 from arios.workspace.location import common_dir_of, git_dir_of
 from arios.workspace.objects import keep_objects, object_folders
 from arios.workspace.snapshot import Entry, Excludes, Repository, Table, get_names, get_table, put_names, put_table
 from arios.workspace.stash import STASH, StashEntry, read_stash
-from arios.workspace.store import CHUNK, Store
+from arios.workspace.store import Store
 from arios.workspace.worktrees import other_worktrees
 
 _STATE_FILE = re.compile(
@@ -70,17 +69,17 @@ class RepositoryReader:
         head, refs = read_refs(git, git_dir)
         files = _read_files(store, state_files(git_dir), previous.files if previous else "")
         shared = _read_files(store, _shared_files(git_dir), previous.shared if previous else "")
-        digest, size = store.put_chunks(_in_chunks(json.dumps(read_stash(git, common_dir_of(git_dir))).encode()))
+        digest, size = store.put_content(json.dumps(read_stash(git, common_dir_of(git_dir))).encode())
         shared[STASH] = Entry(stat.S_IFREG, size, digest=digest)
         objects = common_dir_of(git_dir) / "objects"
         times = object_folders(objects)
-        settled = all(time.time_ns() - mtime > (SECOND // 50 if mtime % SECOND else 2 * SECOND) for _, mtime in times)
+        settled = not any(is_recent(mtime) for _, mtime in times)
         # Pruning removes kept objects, but not those that a remaining snapshot lists.
         stamp = (times, previous.objects) if settled and previous else object()
         names = self._recall("objects", objects, stamp, lambda: keep_objects(store, objects))
         return Repository(
             git_dir=os.path.relpath(git_dir, folder),
-            pointer=read_rules(folder / ".git", follow_symlink=False),
+            pointer=read_git_file(folder / ".git", follow_symlink=False),
             head=head,
             commit=refs.get(head.removeprefix("ref: ")) if head.startswith("ref: ") else head or None,
             refs=put_names(store, [f"{name} {value}" for name, value in sorted(refs.items())]),
@@ -125,10 +124,6 @@ def _shared_files(git_dir: Path) -> Iterator[tuple[str, Path]]:
     return ((path.relative_to(common_dir).as_posix(), path) for path in paths)
 
 
-def _in_chunks(data: bytes) -> list[bytes]:
-    return [data[start : start + CHUNK] for start in range(0, len(data), CHUNK)]
-
-
 def _stamp(path: Path) -> object:
     status = status_of(path)
     return status and (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -163,10 +158,10 @@ def read_refs(git: Git, git_dir: Path) -> tuple[str, dict[str, str]]:
     loose = {}
     namespaces = [folder for folder in common_dir.glob("refs/*") if f"refs/{folder.name}" not in _NOT_LISTED]
     for path in (path for namespace in namespaces for path in files_below(namespace)):
-        value = read_rules(path).strip()
+        value = read_git_file(path).strip()
         if path.suffix != ".lock" and _OBJECT_ID.fullmatch(value):
             loose[path.relative_to(common_dir).as_posix()] = value
-    return read_rules(git_dir / "HEAD").strip(), _listed_refs(read_rules(common_dir / "packed-refs")) | loose
+    return read_git_file(git_dir / "HEAD").strip(), _listed_refs(read_git_file(common_dir / "packed-refs")) | loose
 
 
 def _listed_refs(listing: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from arios.workspace.files import SECOND, UNFINISHED, drop_bytecode, read_entry
 from arios.workspace.generated import GENERATED
-from arios.workspace.ignore import Chain, extended, is_ignored, read_rules
+from arios.workspace.ignore import Chain, extended, is_ignored, read_git_file
 from arios.workspace.repository import RepositoryReader
 from arios.workspace.snapshot import Entry, Ignored, Rules, Snapshot, Table, get_names
 from arios.workspace.store import Store
@@ -92,7 +92,7 @@ class Scan:
         if ".git" in names and (excludes := self._reader.excludes(self._store, self._root / prefix)):
             self.rules.repositories[prefix] = excludes
         if ".gitignore" in names:
-            self.rules.ignore_files[prefix] = read_rules(self._root / prefix / ".gitignore", follow_symlink=False)
+            self.rules.ignore_files[prefix] = read_git_file(self._root / prefix / ".gitignore", follow_symlink=False)
 
     def _visit(
         self, path: str, name: str, status: os.stat_result, fd: int, chain: Chain | None, repository: str

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arios.workspace.git import Git
-from arios.workspace.ignore import read_rules
+from arios.workspace.ignore import read_git_file
 
 STASH = "refs/stash"
 
@@ -22,7 +22,7 @@ def read_stash(git: Git, common_dir: Path) -> list[StashEntry]:
         lines = outcome.output.decode(errors="surrogateescape").split("\n")[:-1]
         return [StashEntry(*line.split("\0")) for line in reversed(lines)]
     entries = []
-    for line in read_rules(common_dir / "logs" / STASH).split("\n"):
+    for line in read_git_file(common_dir / "logs" / STASH).split("\n"):
         head, _, message = line.partition("\t")
         fields = head.split(" ")
         if len(fields) >= 4:

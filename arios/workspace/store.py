@@ -90,6 +90,9 @@ class Store:
             size += len(chunk)
         return digests[0] if len(digests) == 1 else self.put(b"".join(digests)), size
 
+    def put_content(self, content: bytes) -> tuple[bytes, int]:
+        return self.put_chunks(content[start : start + CHUNK] for start in range(0, len(content), CHUNK))
+
     def chunk_digests(self, digest: bytes, size: int) -> list[bytes]:
         if size <= CHUNK:
             return [digest]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from arios.workspace.files import read_entry
 from arios.workspace.git import Git, nul_terminated
 from arios.workspace.snapshot import Entry, Snapshot, Table, ancestors, put_snapshot, put_tables
-from arios.workspace.store import CHUNK, Store
+from arios.workspace.store import Store
 
 Modes = Mapping[str, tuple[int | None, int | None]]
 """For each path that differs, its mode in the git tree and in the work tree. None where it is absent."""
@@ -26,8 +26,7 @@ def with_files(store: Store, snapshot: Snapshot, files: Mapping[str, File | None
     entries = {path: entry for path, entry in snapshot.entries.items() if path not in files}
     for path, file in files.items():
         if file:
-            chunks = [file.content[start : start + CHUNK] for start in range(0, len(file.content), CHUNK)]
-            digest, size = store.put_chunks(chunks)
+            digest, size = store.put_content(file.content)
             entries[path] = Entry(file.mode, size, digest=digest)
             for above in ancestors(path):
                 entries.setdefault(above, Entry(stat.S_IFDIR | 0o755))

@@ -10,7 +10,8 @@ from typing import Literal, Self
 from arios.project.tree import LARGEST_TEXT, Tree, as_text
 from arios.workspace.blobs import small_blobs
 from arios.workspace.git import Git
-from arios.workspace.workspace import Change, Workspace
+from arios.workspace.snapshot_keeper import Change
+from arios.workspace.workspace import Workspace
 
 _KINDS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
 

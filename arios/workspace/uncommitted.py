@@ -142,7 +142,7 @@ def _staged(git: Git, store: Store, repository: Repository, commit: str | None) 
     """The ids of the files that differ between the saved index and the commit. A damaged index has none."""
     with store.scratch() as scratch:
         git = _with_saved_index(git, store, repository, scratch)
-        tree = commit or git.run("hash-object", "-t", "tree", os.devnull).strip()
+        tree = commit or git.empty_tree()
         options = ("-z", "--no-renames", "--ignore-submodules=all", "--ita-invisible-in-index", "--diff-filter=AMT")
         fields = os.fsdecode(git.attempt("diff-index", "--cached", *options, tree).output).split("\0")[:-1]
     return {path: record.split()[3] for record, path in zip(fields[::2], fields[1::2], strict=True)}

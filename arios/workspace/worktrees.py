@@ -10,7 +10,7 @@ from typing import NamedTuple
 from arios.process.supervisor import Supervisor
 from arios.workspace.files import SMALL_FILE_BYTES, read_entry, restore_entry, write_file
 from arios.workspace.git import Git
-from arios.workspace.ignore import read_rules
+from arios.workspace.ignore import read_git_file
 from arios.workspace.location import common_dir_of
 from arios.workspace.snapshot import Entry, Table
 from arios.workspace.store import Store
@@ -27,7 +27,7 @@ class Worktree(NamedTuple):
     @property
     def branch(self) -> str:
         """The full name of its branch, or its commit if it has none."""
-        return read_rules(self.git_dir / "HEAD").strip().removeprefix("ref: ")
+        return read_git_file(self.git_dir / "HEAD").strip().removeprefix("ref: ")
 
 
 def other_worktrees(git_dir: Path) -> list[Worktree]:
@@ -35,7 +35,7 @@ def other_worktrees(git_dir: Path) -> list[Worktree]:
     common_dir = common_dir_of(git_dir)
     found = [Worktree(common_dir.parent if common_dir.name == ".git" else common_dir, common_dir)]
     for record in sorted((common_dir / "worktrees").glob("*")):
-        folder = folder_of(record, read_rules(record / "gitdir"))
+        folder = folder_of(record, read_git_file(record / "gitdir"))
         if (folder / ".git").exists():
             found.append(Worktree(folder, record))
     return [worktree for worktree in found if worktree.git_dir != git_dir]

@@ -12,7 +12,7 @@ from arios.guard.shortcuts.faked_dependency import faked_dependency
 from arios.guard.shortcuts.signals import shortcuts_in
 from arios.project.syntax.timed_parser import parse_until
 from arios.project.tree import Tree
-from arios.workspace.workspace import Change
+from arios.workspace.snapshot_keeper import Change
 
 SOURCES = {
     "shop.py": """\

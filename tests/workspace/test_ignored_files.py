@@ -31,7 +31,7 @@ def test_they_are_in_no_patch_and_what_they_replace_is_kept(repo):
     before = workspace.snapshot()
     repo.sh("echo newer > .env; : > .gitignore; git add -f .env")
     assert ".env\n" not in workspace.patch(before, workspace.snapshot(before)).replace("-.env\n", "")
-    (note, *_) = workspace.restore(before, repo.discarded).notes
+    (note, *_) = workspace.restore(before, repo.discarded)
     assert "secret" not in repo.discarded.read_text() and "newer" not in repo.discarded.read_text()
     assert (repo.outside / "discarded.files/.env").read_text() == "newer\n"
     assert str(repo.outside / "discarded.files") in note

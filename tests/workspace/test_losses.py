@@ -172,7 +172,7 @@ def test_the_lock_of_a_living_program_stays(repo, command, lock):
     with subprocess.Popen(["bash", "-c", command], cwd=repo.path, stdin=subprocess.PIPE, text=True) as holder:
         print("start\nupdate refs/heads/spare HEAD\nprepare", file=holder.stdin, flush=True)
         wait_until((repo / ".git" / lock).exists)
-        notes = repo.workspace().restore(snapshot, repo.discarded).notes
+        notes = repo.workspace().restore(snapshot, repo.discarded)
         assert (repo / ".git" / lock).exists()
         holder.communicate("commit\n")
     assert holder.returncode == 0

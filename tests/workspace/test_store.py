@@ -11,10 +11,11 @@ import pytest
 from arios.schema.errors import StorageError
 from arios.workspace import diff
 from arios.workspace.forgetting import forget_snapshots
+from arios.workspace.snapshot_keeper import Change
 from arios.workspace.store import CHUNK, store_file
 from arios.workspace.store_health import stores_set_aside, verify_store
 from arios.workspace.trees import SnapshotTree
-from arios.workspace.workspace import Change, Workspace
+from arios.workspace.workspace import Workspace
 
 
 def test_changes_files_and_contents(repo):
@@ -155,7 +156,7 @@ def test_a_file_that_fills_the_disk_does_not_stop_a_restore(plain, monkeypatch):
     plain.sh(f"rm file; head -c {CHUNK} /dev/zero > runaway")
     nearly_full = shutil.disk_usage("/")._replace(free=CHUNK // 2)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
-    (note,) = workspace.restore(snapshot, plain.discarded).notes
+    (note,) = workspace.restore(snapshot, plain.discarded)
     assert ((plain / "file").read_text(), (plain / "runaway").exists()) == ("mine\n", True)
     assert "runaway" in note
 

@@ -45,7 +45,7 @@ class Tree:
         """Takes a snapshot, runs the attempt and restores. Returns the notes."""
         snapshot = self.workspace().snapshot()
         self.sh(attempt)
-        return "\n".join(self.workspace().restore(snapshot, self.discarded, **options).notes)
+        return "\n".join(self.workspace().restore(snapshot, self.discarded, **options))
 
     def keep(self, attempt, put_back=True):
         """Takes a snapshot and runs an attempt that stays. Returns its losses as the guard sees them, and the notes."""

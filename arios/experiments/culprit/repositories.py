@@ -1,6 +1,5 @@
 """Reads commits together with those of their submodules, whose files count as their own."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +40,7 @@ class Repositories:
         paths: set[str] = set()
         for prefix, git in self.gits.items():
             if old.get(prefix) != new.get(prefix):
-                trees = [heads.get(prefix) or _empty_tree(git) for heads in (old, new)]
+                trees = [heads.get(prefix) or git.empty_tree() for heads in (old, new)]
                 names = git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules", *trees)
                 paths.update(prefix + name for name in names)
         return paths
@@ -59,7 +58,3 @@ class Repositories:
 
 def owner_of(path: str, prefixes: Collection[str]) -> str:
     return max((prefix for prefix in prefixes if path.startswith(prefix)), key=len)
-
-
-def _empty_tree(git: Git) -> str:
-    return git.run("hash-object", "-t", "tree", os.devnull).strip()

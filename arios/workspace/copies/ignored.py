@@ -47,7 +47,7 @@ def file_versions(items: Items) -> dict[str, int]:
 
 
 def list_ignored(root: str, paths: Iterable[str]) -> IgnoredFiles:
-    """Sorts the topmost ignored `paths` of the tree at `root`, and reads the status of each file to be copied."""
+    """Classifies the topmost ignored `paths` of the tree at `root`, and reads the status of each file to be copied."""
     found = IgnoredFiles()
     candidates: dict[str, Items] = {}
     for top in sorted(paths):
