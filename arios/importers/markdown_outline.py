@@ -81,6 +81,19 @@ def read_outline(text: str) -> Outline:
     return outline
 
 
+def quoted_boxes(outline: Outline) -> tuple[list[int], int | None]:
+    """Return the lines of the boxes in code fences and comments, and the line of one of those that is never closed."""
+    # The added line is prose unless something is still open at the end.
+    lines = list(_prose_lines([*outline.lines, ""]))
+    boxes = [number for number, (line, is_prose) in enumerate(lines) if not is_prose and _BOX.match(line)]
+    last_prose = max((number for number, (_, is_prose) in enumerate(lines) if is_prose), default=-1)
+    if last_prose == len(outline.lines):
+        return boxes, None
+    # A comment starts on a line of prose, and a fence on the line after the last one.
+    is_comment = last_prose >= 0 and _ends_in_comment(outline.lines[last_prose], starts_in_comment=False)
+    return boxes, last_prose if is_comment else last_prose + 1
+
+
 def _continues(box: Box, number: int, line: str) -> bool:
     """Whether a line that isn't indented still belongs to the box, as a wrapped sentence does."""
     return box.end == number and not _ITEM.match(line) and not _UNDERLINE.fullmatch(line) and line[0] not in "*_<"

@@ -173,6 +173,37 @@ def test_headings_that_are_tasks_point_to_by_section(load):
         load("tasks.md", "## Task 1: Store\n## Task 2: Page\n")
 
 
+def test_numbered_steps_under_task_headings_point_to_by_section(load):
+    assert "--by-section" in load("tasks.md", "## Task 1: A\n- [ ] 1.1 a\n## Task 2: B\n- [ ] 2.1 b\n").warnings[0]
+
+
+@pytest.mark.parametrize("by_section", [False, True])
+@pytest.mark.parametrize("opening", ["```sh", "<!-- later"])
+def test_boxes_below_a_fence_that_is_never_closed_are_not_dropped_in_silence(load, opening, by_section):
+    [warning] = load("TODO.md", f"- [ ] One\n\n{opening}\nmake\n- [ ] Two\n", by_section=by_section).warnings
+    assert "on line 3 is never closed" in warning
+    assert not load("TODO.md", "- [ ] One\n```\n- [ ] An example\n```", by_section=by_section).warnings
+
+
+def test_a_task_that_is_struck_out_is_not_run_but_a_reworded_one_is(load):
+    text = "- [ ] ~~Add fax~~\n- [ ] ~~Add telex~~ (dropped)\n- [ ] ~~Add post~~ Add mail\n"
+    assert columns(load("TODO.md", text), "is_open") == [(False,), (False,), (True,)]
+
+
+def test_a_mark_that_may_mean_dropped_is_warned_of_outside_kiro(load):
+    assert "line 2 is marked [~], which counts as open" in load("TODO.md", "- [ ] One\n- [~] Two\n").warnings[0]
+    assert not load(".kiro/specs/a/tasks.md", "- [-] 1. One\n- [ ] 2. Two\n").warnings
+
+
+def test_a_sentence_under_done_is_part_of_the_task_and_is_never_overwritten(load):
+    items = [{"title": "A", "done": "The page loads"}, {"title": "B", "done": "It sums", "status": "done"}]
+    backlog = load("prd.json", items)
+    assert columns(backlog, "done", "details") == [(False, "done: The page loads"), (True, "done: It sums")]
+    marked = mark_done(backlog, json.dumps(items).encode(), ["1"])
+    assert json.loads(marked)[0] == {**items[0], "passes": True}
+    assert columns(load("prd.json", marked), "done") == [(True,), (True,)]
+
+
 def test_boxes_without_bullets_count_where_there_are_no_others(load):
     assert columns(load("TODO.md", "[ ] One\n[x] Two\n"), "title", "done") == [("One", False), ("Two", True)]
 
@@ -260,12 +291,13 @@ def test_a_task_is_marked_where_it_has_moved_to(load):
         ("TODO.md", "# Ideas\n- search\n", "no task was found"),
         ("TODO.md", "- [ ] a\n" * 2001, "past the limit"),
         ("TODO.md", b"\x89PNG\0\0\x01", "binary"),
+        ("TODO.md", "Paste this:\n```markdown\n- [ ] a\n```\n", "TODO.md:3: its boxes are all inside a code fence"),
         ("prd.json", "{", "not valid JSON"),
         ("prd.json", "7", "no task was found"),
         ("prd.json", {"userStories": [1, None, {}]}, "no task was found"),
         ("prd.json", [{"id": 1, "title": "A", "dependsOn": 1}], "cycle"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_backlog_is_refused_with_its_cause(load, name, content, message):
     with pytest.raises(InvalidInput, match=message):

@@ -1,6 +1,7 @@
 """Markdown checklists: plain ones, and the task lists of Spec Kit, Kiro and OpenSpec."""
 
 import re
+from dataclasses import replace
 from pathlib import PurePath
 from textwrap import dedent
 
@@ -15,13 +16,14 @@ from arios.importers.backlogs.labels import (
     read_labels,
 )
 from arios.importers.backlogs.waves import declared_waves, number_waves
-from arios.importers.markdown_outline import Box, Heading, Outline, read_outline
+from arios.importers.markdown_outline import Box, Heading, Outline, quoted_boxes, read_outline
 from arios.loading.problems import DocumentError
 from arios.schema.backlog import MAX_TASKS, BacklogKind, Task
 
 _PLACEHOLDER = re.compile(
     r"(?i)[\s*_(.-]*+(?:(?:none|n/a|nothing|tbd)(?: yet| currently)?(?: [-\u2013\u2014(].*|\W*+))?"
 )
+_STRUCK_OUT = re.compile(r"~~[^~]++~~[\s*]*+(?:[-\u2013\u2014(:].*)?")  # with perhaps a remark, but no new wording
 _TICKED_HEADING = re.compile(r"\[[xX]\]|\u2705|\u2713|\u2714")
 
 
@@ -33,19 +35,31 @@ def read_checklist(text: str, path: PurePath, by_section: bool) -> Reading:
     labels = read_labels([box.text for box in boxes])
     kind = _kind(path, labels)
     headings = [heading for heading in outline.headings if is_task_heading(heading.text)]
+    lost = _boxes_lost_to_quoting(outline)
     if by_section:
-        return _by_section(outline, kind, boxes, headings)
+        return replace(_by_section(outline, kind, boxes, headings), warnings=lost)
     if headings and not boxes:
         raise DocumentError("has no checklist items, but its headings look like tasks; add --by-section to run those")
     waves = [0] * len(boxes) if kind == "checklist" else number_waves(boxes, labels, declared_waves(text))
     entries = [_box_entry(outline, *parts) for parts in zip(boxes, labels, waves, strict=True)]
-    warnings = [warning for box in boxes for warning in _stale_box(box)]
+    warnings = [*lost, *(warning for box in boxes for warning in _doubts_about(box, kind))]
     if kind == "spec-kit" and (left_out := sum(not box.is_ticked for box in set(outline.boxes) - set(boxes))):
         warnings.append(f"only boxes with an id like T001 are tasks, which leaves out {left_out} of the open ones")
-    if len(headings) > 1 and not any(label.id for label in labels):
+    if len(headings) > 1 and all("." in label.id or not label.id for label in labels):
         warnings.append("its headings look like the tasks, and its boxes like their steps; if so, add --by-section")
     context = _text_outside(outline, [range(box.line, box.end) for box in boxes])
     return Reading(kind, _with_known_needs(entries), context, warnings=warnings)
+
+
+def _boxes_lost_to_quoting(outline: Outline) -> list[str]:
+    """Warn of boxes that a fence or comment hides by mistake. Refuse a list that lies wholly inside one."""
+    quoted, unclosed = quoted_boxes(outline)
+    if quoted and not outline.boxes and not any(is_task_heading(heading.text) for heading in outline.headings):
+        message = "its boxes are all inside a code fence or a comment, so none is a task; take them out of it"
+        raise DocumentError(message, quoted[0] + 1)
+    if unclosed is None or not quoted or quoted[-1] < unclosed:
+        return []
+    return [f"the code fence or comment on line {unclosed + 1} is never closed, so no box below it is a task"]
 
 
 def _task_boxes(outline: Outline) -> list[Box]:
@@ -90,6 +104,7 @@ def _box_entry(outline: Outline, box: Box, label: Label, wave: int) -> Entry:
         details=details,
         section=box.heading.text if box.heading else "",
         done=_is_done(box),
+        on_hold="cancelled" if not box.is_ticked and _STRUCK_OUT.fullmatch(label.title) else "",
         needs=named_dependencies(f"{box.text}\n{details}"),
         wave=wave,
     )
@@ -106,11 +121,14 @@ def _is_finished_subtask(box: Box) -> bool:
     return box.is_ticked and read_label(box.text).is_numbered
 
 
-def _stale_box(box: Box) -> list[str]:
+def _doubts_about(box: Box, kind: BacklogKind) -> list[str]:
     if box.is_ticked and any(not child.is_ticked and not child.is_optional for child in box.children):
         return [f"the task on line {box.line + 1} is ticked, so its open sub-tasks are skipped; untick it to run them"]
     if _is_done(box) and not box.is_ticked:
         return [f"the task on line {box.line + 1} counts as done, since its sub-tasks are"]
+    # Kiro marks started work like this. Other people also mean that a task was dropped.
+    if kind != "kiro" and box.written in ("[-]", "[~]"):
+        return [f"the task on line {box.line + 1} is marked {box.written}, which counts as open; tick it to skip it"]
     return []
 
 

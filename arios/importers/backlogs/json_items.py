@@ -8,11 +8,11 @@ from arios.importers.backlogs.edits import Edit
 from arios.loading.problems import KeyPath
 
 _DONE_FLAGS = ("passes", "passed", "complete", "completed", "done", "implemented")
-_DONE_WORDS = {"done", "complete", "completed", "passed", "passing", "finished", "closed", "true"}
+_DONE_WORDS = {"done", "complete", "completed", "passed", "passing", "finished", "closed", "true", "yes"}
 _HOLD_WORDS = {"deferred", "cancelled", "canceled", "skipped", "review"}
 _NEEDS = ("dependson", "dependencies", "blockedby", "deps")
 _PRIORITY_WORDS = {"critical": 0, "highest": 0, "high": 1, "medium": 2, "low": 3}
-_BOOKKEEPING = {"id", "priority", "status", "started", "updatedat", "createdat", "parentid", *_DONE_FLAGS, *_NEEDS}
+_BOOKKEEPING = {"id", "priority", "status", "started", "updatedat", "createdat", "parentid", *_NEEDS}
 
 Places = Mapping[KeyPath, tuple[int, str]]
 """The offset and the first token of each value in the file."""
@@ -36,8 +36,14 @@ class Item:
         return items_in((*self.path, key), self.fields.get(key))
 
     @property
+    def flag(self) -> str | None:
+        """The key that says whether it is done. A key such as "done" may instead hold what must be true at the end."""
+        keys = filter(None, map(self.key, _DONE_FLAGS))
+        return next((key for key in keys if _is_one_word(self.fields[key])), None)
+
+    @property
     def is_done(self) -> bool:
-        return self.text(*_DONE_FLAGS, "status").lower() in _DONE_WORDS
+        return self.text(_plain(self.flag or ""), "status").lower() in _DONE_WORDS
 
     @property
     def on_hold(self) -> str:
@@ -68,17 +74,17 @@ class Item:
 
     def details(self, without: Collection[str | None]) -> str:
         """Return every field that tells of the work, so that none is lost whatever its name."""
-        told = {key: value for key, value in self.fields.items() if key not in without}
+        told = {key: value for key, value in self.fields.items() if key not in (*without, self.flag)}
         return describe({key: value for key, value in told.items() if _plain(key) not in _BOOKKEEPING})
 
     def marks(self, places: Places, when_absent: str) -> list[Edit]:
         """Return the edits that mark it done, in the file's own way. `when_absent` is the member to add otherwise."""
         edits = []
-        for key, new in ((self.key(*_DONE_FLAGS), "true"), (self.key("status"), '"done"')):
+        for key, new in ((self.flag, "true"), (self.key("status"), '"done"')):
             if key and not isinstance(self.fields[key], dict | list):
                 offset, old = places[(*self.path, key)]
                 edits.append(Edit(offset, old, new))
-        if edits or self.key(*_DONE_FLAGS, "status") or not self.fields:
+        if edits or self.key("status", "passes") or not self.fields:
             return edits
         return [Edit(places[self.path][0], "{", f"{{{when_absent},")]
 
@@ -101,6 +107,10 @@ def _as_text(value: object) -> str:
 def _spelt(value: object) -> str:
     """Some programs write the number 2 as 2.0, which must name the same task or priority."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _is_one_word(value: object) -> bool:
+    return not isinstance(value, dict | list) and " " not in _spelt(value)
 
 
 def _plain(key: str) -> str:
