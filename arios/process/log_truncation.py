@@ -1,9 +1,9 @@
 """What a log keeps of output past its head: the tail, and passages around alarming words in between."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
+from arios.process.byte_search import occurs
 from arios.process.redaction import CONTEXT, Redactor
 
 TAIL_SIZE = 4 << 20
@@ -72,9 +72,9 @@ class Flood:
     def _alarms(self, block: bytes) -> Iterator[int]:
         for stem, narrower in _ALARMS.items():
             words = [word for word in (*narrower, stem) if self._kept_words[word] < _PASSAGES_PER_WORD]
-            if words and _occurs(stem, block):
+            if words and occurs(stem, block):
                 for word in words:
-                    if word == stem or _occurs(word, block):
+                    if word == stem or occurs(word, block):
                         yield from self._new_occurrences(word, block)
 
     def _new_occurrences(self, word: bytes, block: bytes) -> Iterator[int]:
@@ -105,21 +105,3 @@ class Flood:
     def _gap(self, until: int) -> bytes:
         size = until - self._kept_until
         return f"\n[arios: {size:,} bytes of output left out here]\n".encode() if size > 0 else b""
-
-
-def _occurs(word: bytes, block: bytes) -> bool:
-    # Looking for one byte is many times faster than for a word, and floods tend to use few.
-    return all(byte in block for byte in word) and _fastest_search()(word, block)
-
-
-@cache
-def _fastest_search() -> Callable[[bytes, bytes], bool]:
-    """On ordinary text the C library takes less than half the time of `in`."""
-    try:
-        import ctypes
-    except ImportError:
-        return lambda word, block: word in block
-    memmem = ctypes.CDLL(None).memmem
-    memmem.argtypes = (ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t)
-    memmem.restype = ctypes.c_void_p
-    return lambda word, block: memmem(block, len(block), word, len(word)) is not None

@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from arios.process.byte_search import occurs
 from arios.process.masks import Fingerprints, unfinished_mask
 from arios.process.secret_values import env_file_secrets, masked_secrets, printed_forms, variable_secrets
 from arios.process.shortened_secrets import shortened_spans
@@ -194,7 +195,7 @@ class Redactor:
         yield from token_spans(data)
         if self.withheld:
             yield from shortened_spans(data, self.withheld)
-        for secret in self._secrets:
+        for secret in (secret for secret in self._secrets if occurs(secret, data)):
             end = 0
             while (start := data.find(secret, end)) >= 0:
                 end = start + len(secret)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from arios.process.byte_search import occurs
+
 # Prefixes that also occur inside words and base64 must start a word, or follow an escaped or encoded character.
 _AMBIGUOUS = (b"sk-", b"sk_", b"rk_", b"hf_", b"eyJ", b"AIza", b"ASIA")
 _WORD_START = rb"(?:(?<![A-Za-z0-9]%(p)s)|(?<=\\[nrt]%(p)s)|(?<=%%[0-9A-F]{2}%(p)s))"
@@ -58,6 +60,6 @@ def _pattern(prefix: bytes) -> re.Pattern[bytes]:
 
 def token_spans(data: bytes) -> Iterator[tuple[int, int]]:
     for prefix in _SHAPES:
-        if (start := data.find(prefix)) >= 0:
-            for match in _pattern(prefix).finditer(data, start):
+        if occurs(prefix, data):
+            for match in _pattern(prefix).finditer(data, data.find(prefix)):
                 yield match.span(match.lastgroup or 0)

@@ -151,3 +151,9 @@ def test_repeated_beginnings_are_no_secret(unit):
     # At this size, worse than linear time would never finish.
     text = unit * (400_000 // len(unit))
     assert Redactor({}).text(text) == text
+
+
+def test_secrets_are_found_in_data_that_is_large_enough_for_the_fast_search():
+    filler = b"plain words \0\n" * 20_000
+    data = filler + b"Kp3madeUp91aB7xQ2 " + filler + b"ghp_" + b"a1" * 18
+    assert Redactor({"API_TOKEN": "Kp3madeUp91aB7xQ2"}).data(data) == filler + b"*** " + filler + b"***"
