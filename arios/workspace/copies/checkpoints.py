@@ -12,6 +12,7 @@ from arios.process.workdir import Workdir
 from arios.project.commands import Invocation, invocations
 from arios.project.copying import installs_outside
 from arios.project.ecosystem import any_ecosystem
+from arios.project.paths import is_lock_file
 from arios.project.scripts import reached, scripts_of
 from arios.project.tree import DiskTree
 from arios.schema.base import Model
@@ -81,7 +82,7 @@ def _settings_files(files: Iterable[str]) -> list[str]:
     """The manifests and test configuration, which can tell a tool where the code is. Lock files only record that."""
     known = any_ecosystem()
     name = re.compile("|".join([known.test_config, *map(translate, known.manifests)]))
-    return [path for path in files if name.fullmatch(posixpath.basename(path)) and "lock" not in path.lower()]
+    return [path for path in files if name.fullmatch(posixpath.basename(path)) and not is_lock_file(path)]
 
 
 def _with_texts(value: Any, change: Callable[[str], str]) -> Any:

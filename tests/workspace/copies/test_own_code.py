@@ -317,11 +317,12 @@ def test_a_checkpoint_that_names_the_project_gets_the_copy_and_keeps_its_names(r
         ("check.sh", "cd 'ROOT' && pytest", "bash check.sh"),
         ("Makefile", "test:\n\tpytest 'ROOT/tests'\n", "make test"),
         ("check.py", "import sys; sys.path.insert(0, 'ROOT')", "python3 check.py"),
-        ("conftest.py", "import sys; sys.path.insert(0, 'ROOT/src')", "pytest"),
+        ("clock/conftest.py", "import sys; sys.path.insert(0, 'ROOT/src')", "pytest"),
         ("go.mod", 'replace example.test/kettle => "ROOT/kettle"', "go test"),
     ],
 )
 def test_a_tracked_file_that_leads_checks_to_the_original_is_refused(repo, borrow, file, text, command):
+    (repo / file).parent.mkdir(exist_ok=True)
     (repo / file).write_text(text.replace("ROOT", str(repo.path)))
     (repo / "README.md").write_text(f"Mine is in {repo.path}.")
     config = CheckpointConfig(test_command=command)
