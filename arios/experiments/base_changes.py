@@ -1,5 +1,6 @@
 """How the work tree differs from a base commit, as far as comparing their failures needs."""
 
+import os
 import posixpath
 import re
 from collections import Counter
@@ -10,7 +11,7 @@ from arios.diagnosis.compare import failures_by_identity
 from arios.process.supervisor import Supervisor
 from arios.project.ecosystem import ecosystems
 from arios.project.manifests import read_ini, read_json, read_toml
-from arios.project.paths import is_installed, is_manifest
+from arios.project.paths import is_installed, is_lock_file, is_manifest
 from arios.project.tree import DiskTree, joined
 from arios.schema.results import Verification
 from arios.workspace.git import Git
@@ -44,7 +45,7 @@ class BaseChanges:
             if not is_installed_from(path, self._project):
                 continue
             # A tool may have written a lock file that the project doesn't keep.
-            if "lock" in posixpath.basename(path) and not self._base.has(path):
+            if is_lock_file(path) and not self._base.has(path):
                 continue
             if declared_dependencies(path, self._base.text(path)) != declared_dependencies(path, self._now.text(path)):
                 return path
@@ -80,15 +81,21 @@ class BaseChanges:
 
     @cached_property
     def _paths(self) -> list[str]:
-        """The paths that differ from the base or are untracked, but for caches that the checks have left."""
+        """The paths that may differ from the base or are untracked, but for caches that the checks have left."""
         # Unlike `git diff`, neither command writes the index.
         if self._git.attempt("rev-parse", "-q", "--verify", "HEAD").ok:
             committed = self._git.names("diff-tree", "-r", "-z", "--name-only", self._commit, "HEAD")
         else:  # An agent's session may start before the first commit.
             committed = list(self._base.files)
-        status = self._git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+        status = self._git.names("status", *options)
         uncommitted = [line[3:] for line in status if not (line.startswith("??") and is_installed(line[3:]))]
-        return sorted({*committed, *uncommitted})
+        return sorted({*committed, *uncommitted, *self._unwatched()})
+
+    def _unwatched(self) -> list[str]:
+        """The files that git was told not to look at, with `--assume-unchanged` or `--skip-worktree`."""
+        marked = (line[2:] for line in self._git.names("ls-files", "-z", "-v") if line[0].islower() or line[0] == "S")
+        return [path for path in marked if os.path.lexists(self._git.folder / path)]
 
 
 def is_installed_from(path: str, project: str) -> bool:
@@ -104,7 +111,7 @@ def _is_below(path: str, folder: str) -> bool:
 def declared_dependencies(path: str, text: str) -> object:
     """Return the parts of a manifest that name packages, or the whole text of a lock file or a plain list."""
     read = {".json": read_json, ".toml": read_toml, ".cfg": read_ini}.get(posixpath.splitext(path)[1])
-    if not read or "lock" in posixpath.basename(path):
+    if not read or is_lock_file(path):
         return text
     return list(_declarations(read(text)))
 

@@ -82,6 +82,13 @@ def test_lint_errors_are_matched_with_counts_across_moves_and_past_the_listed_on
     assert "twice" in message
 
 
+def test_an_edit_that_git_is_told_to_overlook_is_not_taken_for_the_base(project):
+    start_shop(project)
+    project.git("update-index", "--assume-unchanged", "shop.py")
+    project.write("shop.py", "OLD, PRICE = 0, 2\n")
+    assert counts(verify(project)) == (1, ["test_shop.py::test_price"], 1)
+
+
 def test_a_moved_unittest_module_keeps_its_known_failure(project):
     tests = "import unittest\nclass T(unittest.TestCase):\n    def test_old(self): self.fail()\n"
     start(project, {"test_old.py": tests}, test_command=f"{PYTHON} -B -m unittest")
