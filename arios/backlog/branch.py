@@ -11,7 +11,7 @@ from arios.journal.recorder import Recorder
 from arios.journal.task_state import TaskState
 from arios.loading.problems import DocumentError
 from arios.reports.problems import describe
-from arios.schema.events import BranchChosen, TaskClosed, TaskReturned, TasksLanded, TasksLanding
+from arios.schema.task_events import BranchChosen, TaskClosed, TaskReturned, TasksLanded, TasksLanding
 from arios.schema.tasks import TaskOutcome
 
 DEFAULT_PREFIX = "arios/"

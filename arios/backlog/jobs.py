@@ -12,7 +12,7 @@ from arios.backlog.prompt import task_prompt
 from arios.journal.task_state import TaskState
 from arios.recovery.context import RunContext
 from arios.schema.definition import RunDefinition
-from arios.schema.events import TaskFinished, TaskProgressed, TaskStarted
+from arios.schema.task_events import TaskFinished, TaskProgressed, TaskStarted
 
 _POLL_SECONDS = 0.05
 _TIME_MARGIN_SECONDS = 30.0

@@ -17,8 +17,8 @@ from arios.reports.verdict import count
 from arios.runner.run import Run
 from arios.runner.session import Frontend
 from arios.schema.errors import AriosError, Blocked, RunFailed
-from arios.schema.events import TaskClosed, TaskReturned
 from arios.schema.results import Verification
+from arios.schema.task_events import TaskClosed, TaskReturned
 
 
 class Night(Run):

@@ -23,7 +23,8 @@ from arios.schema.backlog import Backlog
 from arios.schema.config import RunOptions, Settings, WorkSettings
 from arios.schema.definition import RunDefinition
 from arios.schema.errors import Blocked, InvalidInput
-from arios.schema.events import RunResumed, TaskReturned
+from arios.schema.events import RunResumed
+from arios.schema.task_events import TaskReturned
 from arios.workspace.location import Location
 
 

@@ -1,8 +1,9 @@
 """Where a run stands. Running, resuming and reporting all read this one state, which only `folding` changes."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from arios.journal.files import FIX_PATCH
 from arios.journal.step_state import (
@@ -12,12 +13,14 @@ from arios.journal.step_state import (
     StepState,
     real_paths,
 )
-from arios.journal.task_state import BacklogState
 from arios.schema import events as e
 from arios.schema.checkpoint import CheckpointConfig
 from arios.schema.definition import Checkpoint, RunDefinition, Unit, schedule
 from arios.schema.report import Feedback, RollbackStep
 from arios.schema.results import CheckpointResult, OutsideTree, RecoveryAttempt, ReviewFinding
+
+if TYPE_CHECKING:
+    from arios.journal.task_state import BacklogState, TaskState
 
 
 class RunState:
@@ -72,12 +75,21 @@ class RunState:
         self.review_of_repairs: list[ReviewFinding] = []
         self.review_of_dry_run: list[ReviewFinding] = []
 
-        self.backlog = BacklogState(self.definition.backlog)
         self.awaits_code = False
 
         self.agent_calls = 0
         self.agent_returns: list[e.AgentReturned] = []
         self.grant_budget()
+
+    @cached_property
+    def backlog(self) -> "BacklogState":
+        from arios.journal.task_state import BacklogState
+
+        return BacklogState(self.started.definition.backlog)
+
+    @property
+    def landed_tasks(self) -> "list[TaskState]":
+        return self.backlog.landed if self.definition.backlog else []
 
     @property
     def run_id(self) -> str:
@@ -116,7 +128,7 @@ class RunState:
     def review(self) -> list[ReviewFinding]:
         """What a person should look at in the run's work: its steps, its repairs and the whole."""
         findings = [finding for reviewed in self.reviews.values() for finding in reviewed.findings]
-        findings += [finding for task in self.backlog.landed for finding in task.outcome.review]
+        findings += [finding for task in self.landed_tasks for finding in task.outcome.review]
         return list(dict.fromkeys(findings + self.review_of_repairs + self.review_of_dry_run))
 
     @property

@@ -109,7 +109,8 @@ class Journal:
         rows = self.stored_events(run_id)
         try:
             state = RunState(RunStarted.model_validate_json(rows[0][1]))
-            events = [EVENT_TYPES[event_type].model_validate_json(data) for event_type, data in rows[1:]]
+            types = _event_types(state)
+            events = [types[event_type].model_validate_json(data) for event_type, data in rows[1:]]
         except (ValueError, LookupError) as error:
             raise damaged(self.path, f"the record of run {run_id} can't be read") from error
         for event in events:
@@ -193,3 +194,11 @@ class Journal:
     def _query(self, statement: str, *parameters: object) -> list[tuple[str, ...]]:
         with storage_errors(self.path):
             return self._connection.execute(statement, parameters).fetchall()
+
+
+def _event_types(state: RunState) -> dict[str, type[Event]]:
+    if not state.definition.backlog:
+        return EVENT_TYPES
+    from arios.schema.task_events import ALL_EVENT_TYPES
+
+    return ALL_EVENT_TYPES

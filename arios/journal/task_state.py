@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from arios.schema import events as e
+from arios.schema import task_events as e
 from arios.schema.backlog import Backlog, Task
+from arios.schema.events import Event, RunResumed
 from arios.schema.tasks import TaskOutcome, TaskProgress
 
 Stage = Literal["pending", "running", "finished", "held", "landed", "failed", "blocked", "skipped"]
@@ -64,7 +65,7 @@ class BacklogState:
     def at_stage(self, *stages: Stage) -> list[TaskState]:
         return [state for state in self.tasks.values() if state.stage in stages]
 
-    def apply(self, event: e.Event) -> float:
+    def apply(self, event: Event) -> float:
         """Fold the event in, and return what it adds to the run's cost."""
         match event:
             case e.BranchChosen():
@@ -88,7 +89,7 @@ class BacklogState:
                 self.tasks[event.task_id].stage = event.status
                 self.tasks[event.task_id].closed = event
                 self.failure_streak += [event.signature] if event.status == "failed" else []
-            case e.RunResumed(new_budget=True):
+            case RunResumed(new_budget=True):
                 self.failure_streak = []
         return 0.0
 

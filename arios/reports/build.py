@@ -108,8 +108,8 @@ def is_verified(state: RunState) -> bool:
     """A checkpoint passed after the last step that isn't `always`, and nothing needs review."""
     if state.definition.options.only or state.review or state.noted("weakened") or replays(state):
         return False
-    if state.backlog.landed:
-        return not any(_NOT_AFRESH in claim for task in state.backlog.landed for claim in task.outcome.unverified)
+    if state.landed_tasks:
+        return not any(_NOT_AFRESH in claim for task in state.landed_tasks for claim in task.outcome.unverified)
     for unit in reversed(schedule(state.definition.plan)):
         if isinstance(unit, Step) and not unit.always:
             return False
@@ -124,7 +124,7 @@ def unverified(state: RunState) -> list[str]:
         for unit in state.units
         if isinstance(unit, Checkpoint) and state.settled_as(unit) == "absent"
     ]
-    of_tasks = dict.fromkeys(claim for task in state.backlog.landed for claim in task.outcome.unverified)
+    of_tasks = dict.fromkeys(claim for task in state.landed_tasks for claim in task.outcome.unverified)
     noted = [*state.noted("weakened"), *state.noted("unverified")]
     return [*map(str, state.review), *noted, *replays(state), *of_tasks, *absent]
 

@@ -22,6 +22,7 @@ from arios.reports.task_results import task_result
 from arios.reports.terminal import Line, safe_line
 from arios.reports.verdict import NEEDS_REVIEW
 from arios.schema import events as e
+from arios.schema import task_events as t
 from arios.schema.definition import units_of
 from arios.schema.report import TaskResult
 
@@ -77,9 +78,9 @@ class LiveProgress:
             case e.RunStarted() | e.RunResumed():
                 self._read_plan(state)
                 self._read_tasks(state, state.backlog.tasks)
-            case e.TaskStarted() | e.TaskProgressed() | e.TaskFinished() | e.TaskReturned() | e.TaskClosed():
+            case t.TaskStarted() | t.TaskProgressed() | t.TaskFinished() | t.TaskReturned() | t.TaskClosed():
                 self._read_tasks(state, [event.task_id])
-            case e.TasksLanded():
+            case t.TasksLanded():
                 self._read_tasks(state, event.task_ids)
             case e.StepStarted():
                 self._begin(f"step {event.step_id}", event.step_id)

@@ -4,21 +4,21 @@ from contextlib import suppress
 from typing import TextIO
 
 from arios.journal.state import RunState
-from arios.journal.task_state import TaskState
 from arios.reports.terminal import Line, Tone, safe_line, shorten
 from arios.reports.verdict import NEEDS_REVIEW, attempt_state, count, spaced
 from arios.schema import events as e
 from arios.schema.results import REVERT, CheckResult
-from arios.schema.tasks import TaskOutcome
 
 _LONGEST_LINE = 400
 _TAIL_LINES = 12
 
 
 def lines_for(event: e.Event, state: RunState) -> list[Line]:
-    lines = (
-        _step_lines(event, state) or _checkpoint_lines(event, state) or _run_lines(event) or _task_lines(event, state)
-    )
+    lines = _step_lines(event, state) or _checkpoint_lines(event, state) or _run_lines(event)
+    if not lines and state.definition.backlog:
+        from arios.reports.task_progress import task_lines
+
+        lines = task_lines(event, state)
     return [Line(safe_line(shorten(text, _LONGEST_LINE)), tone) for text, tone in lines]
 
 
@@ -114,36 +114,6 @@ def _run_lines(event: e.Event) -> list[Line]:
         case e.Noted(kind="progress"):
             return [Line(event.text)]
     return []
-
-
-def _task_lines(event: e.Event, state: RunState) -> list[Line]:
-    match event:
-        case e.BranchChosen():
-            return [Line(f"tasks land on the branch {event.branch}")]
-        case e.TaskStarted():
-            title = state.started.titles[state.backlog.tasks[event.task_id].position]
-            return [Line(f"task {event.task_id}: started, {title}", "faint")]
-        case e.TaskProgressed() if event.progress.is_waiting:
-            return [Line(f"task {event.task_id}: {event.progress.activity}", "notable")]
-        case e.TaskFinished(outcome=TaskOutcome(verdict="held")):
-            return [Line(f"task {event.task_id}: held, since its tests fail until their code exists", "notable")]
-        case e.TaskFinished(outcome=TaskOutcome(verdict="obstructed")):
-            return [Line(f"task {event.task_id}: can't be judged beside held tests that stop the checks", "notable")]
-        case e.TaskReturned():
-            return [Line(f"task {event.task_id}: to be done again. {event.text}".strip(), "notable")]
-        case e.TasksLanded():
-            return [_landed_line(state.backlog.tasks[name], event.commit) for name in event.task_ids]
-        case e.TaskClosed(status="skipped"):
-            return [Line(f"task {event.task_id}: skipped, since the branch has it", "faint")]
-        case e.TaskClosed():
-            return [Line(f"task {event.task_id}: {event.status}", "bad")]
-    return []
-
-
-def _landed_line(state: TaskState, commit: str) -> Line:
-    worker = state.last.progress.worker
-    text = f"task {state.task.id}: landed as {commit[:8]}" + (f", from {worker}" if worker else "")
-    return Line(f"{text}, and {NEEDS_REVIEW}", "notable") if state.outcome.review else Line(text, "good")
 
 
 def _check_line(check: CheckResult) -> Line:

@@ -23,7 +23,6 @@ from arios.schema.results import (
     ReviewFinding,
     Verification,
 )
-from arios.schema.tasks import TaskOutcome, TaskProgress
 
 
 class Event(Record):
@@ -324,64 +323,9 @@ class ReviewedChangeSaved(Event):
     patch_path: str
 
 
-class BranchChosen(Event):
-    branch: str
-    tip: str
-
-
-class TaskStarted(Event):
-    task_id: str
-    number: int
-    """Counts the tries of all tasks."""
-    start: str
-    held: list[str] = []
-    """The held tasks whose tests the commit `start` has on top of the branch."""
-    allowance_usd: float | None = None
-
-
 class TestsAwaitCode(Event):
     """In a task's own run: it only adds tests, and only those fail."""
 
 
-class TaskProgressed(Event):
-    task_id: str
-    progress: TaskProgress
-
-
-class TaskFinished(Event):
-    task_id: str
-    outcome: TaskOutcome | None
-    """None if it was stopped, and has to start afresh."""
-
-
-class TaskReturned(Event):
-    """The task is pending again."""
-
-    task_id: str
-    text: str = ""
-    """Why it could not land, if that is the cause."""
-
-
-class TasksLanding(Event):
-    task_ids: list[str]
-    commit: str
-
-
-class TasksLanded(Event):
-    task_ids: list[str]
-    commit: str
-
-
-class TaskClosed(Event):
-    """The task ends without landing."""
-
-    task_id: str
-    status: Literal["failed", "blocked", "skipped"]
-    branch: str | None = None
-    commit: str | None = None
-    errors: list[str] = []
-    failures: list[Failure] = []
-    signature: str = ""
-
-
 EVENT_TYPES = {event.__name__: event for event in Event.__subclasses__()}
+"""By name. `task_events.py` adds those of a backlog, which other runs need not load."""

@@ -32,7 +32,7 @@ REVERT = "revert"
 """The `agent` of the attempt that takes a culprit back."""
 
 
-class Failure(Record):
+class Failure(Record, defer_build=False):
     """One thing that a check reported as wrong."""
 
     check: str | None = None
@@ -108,7 +108,7 @@ class CheckResult(Record):
     flaky_tests: list[str] = Field([], description="These tests failed, and passed when their runner tried again.")
 
 
-class ReviewFinding(Record):
+class ReviewFinding(Record, defer_build=False):
     """A place that a person should look at, although the checks pass."""
 
     rule: str

@@ -15,8 +15,9 @@ from arios.journal.state import RunState
 from arios.process.supervisor import Supervisor
 from arios.schema.config import RunOptions, Settings
 from arios.schema.definition import RunDefinition
-from arios.schema.events import RunStarted, TaskFinished, TaskStarted
+from arios.schema.events import RunStarted
 from arios.schema.plan import Plan
+from arios.schema.task_events import TaskFinished, TaskStarted
 from arios.schema.tasks import TaskOutcome
 from arios.workspace.location import locate
 

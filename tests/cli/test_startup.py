@@ -22,6 +22,7 @@ ONLY_FOR_OTHER_RUNS = [
     "arios.project.detectors",
     "arios.recovery.loop",
     "arios.schema.merged",
+    "arios.schema.tasks",
     "arios.workspace.snapshot",
     "importlib.metadata",
 ]

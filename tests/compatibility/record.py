@@ -18,8 +18,8 @@ import arios
 from arios.cli.main import arios as command_line
 from arios.journal.store import MIGRATIONS
 from arios.reports.schemas import json_schema
-from arios.schema.events import EVENT_TYPES
 from arios.schema.exit_codes import EXIT_CODES
+from arios.schema.task_events import ALL_EVENT_TYPES
 from tests.support import Project, wait_until
 
 HERE = Path(__file__).parent
@@ -34,7 +34,7 @@ def surface():
         *(line for name in arios.__all__ for line in _python(name, getattr(arios, name))),
         *(line for name in schemas for line in _schema(name, json_schema(name), "")),
         *(f"exit {status} {code}" for status, code in EXIT_CODES.items()),
-        *(f"event {name}.{field}" for name, event in EVENT_TYPES.items() for field in event.model_fields),
+        *(f"event {name}.{field}" for name, event in ALL_EVENT_TYPES.items() for field in event.model_fields),
     }
 
 
