@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arios.checkpoint.false_passes import doubt_about_tests, ran_no_test
-from arios.checkpoint.outcome import CheckOutcome, last_line, unmet_content
+from arios.checkpoint.outcome import CheckOutcome, unmet_content
 from arios.checkpoint.task_caches import replay_in, silent_replay, uncached
 from arios.diagnosis.complaints import is_complaint, last_complaint, placed_passage
 from arios.diagnosis.evidence import LONGEST_MESSAGE
@@ -15,7 +15,7 @@ from arios.diagnosis.reader import diagnose_file
 from arios.diagnosis.summaries import all_skipped
 from arios.loading.file_globs import find_paths
 from arios.process.command import Command, Outcome
-from arios.process.text import plain_text
+from arios.process.text import last_line, plain_text
 from arios.process.workdir import Workdir
 from arios.project.ecosystem import any_ecosystem
 from arios.schema.checkpoint import Check, CheckpointConfig

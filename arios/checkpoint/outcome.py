@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arios.process.command import Outcome
+from arios.process.text import last_line
 from arios.schema.checkpoint import Check
 from arios.schema.errors import PatternTooSlow
 from arios.schema.patterns import as_path_if_plain, search_pattern
@@ -34,11 +35,6 @@ class CheckOutcome:
 
 def failed(category: Category, message: str, file: str | None = None, output: str = "") -> CheckOutcome:
     return CheckOutcome(message, [Failure(category=category, message=message, file=file)], output=output)
-
-
-def last_line(output: str) -> str:
-    """The start of it, for a message."""
-    return output.strip().rpartition("\n")[2][:300]
 
 
 def failure_of(ran: Outcome, timeout: float) -> str | None:

@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from arios.checkpoint.commands import command_of
-from arios.checkpoint.outcome import CheckOutcome, failure_of, last_line
+from arios.checkpoint.outcome import CheckOutcome, failure_of
 from arios.checkpoint.readiness import Probes
 from arios.diagnosis.complaints import last_complaint
 from arios.diagnosis.reader import diagnose_file
 from arios.process.command import Command, shell
 from arios.process.descendants import GRACE
 from arios.process.supervisor import Running
+from arios.process.text import last_line
 from arios.process.workdir import Workdir
 from arios.schema.base import format_duration
 from arios.schema.checkpoint import APP, Check, Service

@@ -23,3 +23,8 @@ def plain_text(data: bytes | str) -> str:
     if "\r" not in text:
         return text
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
+def last_line(output: str) -> str:
+    """Returns the start of the last line, for a message."""
+    return output.strip().rpartition("\n")[2][:300]

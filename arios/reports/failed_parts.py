@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arios.checkpoint.outcome import last_line
+from arios.process.text import last_line
 from arios.reports.problems import REJECTED, RUN, describe, jobs_of, problems, problems_by_check, remedy
 from arios.reports.terminal import one_line
 from arios.reports.verdict import is_green, is_merged

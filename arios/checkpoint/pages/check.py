@@ -5,11 +5,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from arios.checkpoint.outcome import CheckOutcome, last_line
+from arios.checkpoint.outcome import CheckOutcome
 from arios.checkpoint.pages.browsers import HOW_TO_GET_ONE, installed_browser, what_pages_lack
 from arios.checkpoint.pages.visits import LOAD_SECONDS, PageError, Visit, VisitOrder
 from arios.diagnosis.paths import Paths, frame
 from arios.process.command import Command
+from arios.process.text import last_line
 from arios.process.workdir import Workdir
 from arios.schema.checkpoint import Check, CheckpointConfig
 from arios.schema.errors import RunFailed
