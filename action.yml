@@ -3,10 +3,10 @@ description: Verify, repair and report with arios, and keep what it learns betwe
 
 inputs:
   command:
-    description: The arios command, such as verify, review, recover, bisect, execute or report.
+    description: The arios command, such as verify, review, recover, bisect, execute, work or report.
     default: verify
   target:
-    description: The checkpoint or plan. For `report` with `--merge`, the folder of the jobs' reports.
+    description: The checkpoint, plan or backlog. For `report` with `--merge`, the folder of the jobs' reports.
     default: ""
   task:
     description: The task of `execute`. It is passed as one argument, so it may hold anyone's text.
@@ -31,6 +31,12 @@ outputs:
   reason:
     description: Why the run is red; empty when it is green.
     value: ${{ steps.arios.outputs.reason }}
+  exit-code:
+    description: The exit code of arios.
+    value: ${{ steps.arios.outputs.exit-code }}
+  run-id:
+    description: The run's id, which `arios report` and `arios apply` take in a later step.
+    value: ${{ steps.arios.outputs.run-id }}
   verified:
     description: true if a checkpoint passed after the last step, and nothing needs review.
     value: ${{ steps.arios.outputs.verified }}

@@ -235,7 +235,7 @@ def _activity(state: RunState) -> str:
         case CheckStarted(name=name):
             doing = f"running the check {name}"
         case AgentCalled(agent=agent):
-            doing = f"waiting for {agent}"
+            doing = f"waiting for the agent {agent}"
         case _:
             doing = state.latest.text if isinstance(state.latest, Noted) and state.latest.kind == "progress" else ""
             doing = doing[:1].lower() + doing[1:] or "working"

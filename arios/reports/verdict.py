@@ -66,6 +66,11 @@ def found_fix(report: Report) -> bool:
     return report.reason == "check_failed" and any(recovery and recovery.fixed for recovery in recoveries)
 
 
+def read_only_the_diff(report: Report) -> bool:
+    """Whether it is a `review --no-checks` that rejected nothing."""
+    return report.command == "review" and report.success and not report.checkpoints
+
+
 def is_only_a_tally(report: Report) -> bool:
     """Whether `work` went through every task, so that its error only repeats the verdict."""
     statuses = {task.status for task in report.tasks}
@@ -106,6 +111,13 @@ def _new_failures(result: CheckpointResult) -> int:
 
 
 def _meaning(report: Report) -> str:
+    """The first of these that has something to say is the most exact."""
+    exact = _of_command(report) or _of_findings(report) or _of_end(report)
+    return exact or _REASON_MEANINGS.get(report.reason or "") or _MEANINGS[report.status]
+
+
+def _of_command(report: Report) -> str | None:
+    """For the commands whose result is something other than a checkpoint's."""
     if is_merged(report):
         green = sum(job.exit_code == 0 for job in report.jobs)
         amber = sum(job.needs_review for job in report.jobs)
@@ -117,30 +129,40 @@ def _meaning(report: Report) -> str:
         return "Every check passed, so there is no cause to find."
     if report.command == "bisect" and report.reason == "check_failed":
         return f"A check failed, and its cause was {'found' if report.success else 'not found'}."
+    if read_only_the_diff(report) and report.review:
+        return f"No check ran, and a person should look at {count(len(report.review), 'finding')} in the diff."
+    if read_only_the_diff(report):
+        return "No check ran, and nothing in the diff needs review."
+    return None
+
+
+def _of_findings(report: Report) -> str | None:
     if report.violations and report.reason == "unverified":
         return "The change is rejected, because it silences a check or touches what is protected."
-    if report.needs_review and report.command == "review" and not report.checkpoints:
-        return f"No check ran, and a person should look at {count(len(report.review), 'finding')} in the diff."
     if report.needs_review:
         return f"The checks pass, but a person should look at {count(len(report.review), 'finding')}."
     if report.review and report.reason == "unverified":
         return "The checks pass, but the change needs review, which --require-verified refuses."
+    return None
+
+
+def _of_end(report: Report) -> str | None:
     if report.reason == "signal" and report.errors and report.errors[0].startswith("Interrupted by "):
         return report.errors[0].replace("Interrupted by", "The run was stopped by")
     if found_fix(report):
         fix = "A fix that needs review" if report.review else "A verified fix"
-        return f"{fix} was found, and not kept (--dry-run)."
+        return f"{fix} was found, and {'has since been applied' if report.applied else 'not kept (--dry-run)'}."
     if was_killed(report):
         return "The run was killed before it could finish."
     if report.reason == "gave_up" and (tried := [attempt.agent for _, attempt in attempts(report)]):
         if set(tried) <= {BUILTIN, "memory", REVERT}:
             return "No built-in rule fixes this, and no coding agent is configured."
         return "The built-in debugger gave up." if tried[-1] == BUILTIN else f"The agent {tried[-1]} gave up."
+    if report.status == "passed" and not report.verified:
+        return "Nothing failed, but the result is not verified."
     if report.status == "passed":
-        if not report.verified:
-            return "Nothing failed, but the result is not verified."
         return "The checks passed, but some things went unchecked." if report.unverified else "Every check passed."
-    return _REASON_MEANINGS.get(report.reason or "") or _MEANINGS[report.status]
+    return None
 
 
 def facts(report: Report) -> list[str]:

@@ -195,7 +195,7 @@ class View:
         if self.state == "recovered":
             return f"Repaired: {self.repaired or 'a check'}"
         if self.state == "passed":
-            return self.meaning if report.known_failures else ""
+            return self.meaning if report.known_failures or words.read_only_the_diff(report) else ""
         if self.errors and (report.status != "failed" or report.reason == "budget" or not self.failed):
             return self.errors[0]
         for result in report.checkpoints:

@@ -4,6 +4,7 @@
 
 import { invalidInput } from "./errors.js";
 
+const REVERT = "revert";
 const FAILURES_SHOWN = 5;
 const LINE_CHARACTERS = 400;
 // White space as Python's str.split() has it, which is not quite \s.
@@ -35,7 +36,8 @@ function verdict(attempts) {
   const last = attempts.at(-1);
   if (!last) return "No repair was attempted.";
   if (last.result === "fixed") {
-    const fixed = last.attempt ? `Fixed by attempt ${last.attempt}.` : "Fixed by replaying a remembered fix.";
+    const withoutAgent = last.agent === REVERT ? "taking the culprit back" : "replaying a remembered fix";
+    const fixed = last.attempt ? `Fixed by attempt ${last.attempt}.` : `Fixed by ${withoutAgent}.`;
     return last.review?.length ? `${fixed} The fix needs review.` : fixed;
   }
   const used = attempts.filter(({ attempt, outcome }) => attempt > 0 && outcome !== "gave_up").length;
@@ -64,7 +66,7 @@ function describeFinding({ rule, file, line, message }) {
 
 /** @param {api.AttemptSummary} attempt */
 function attemptLines(attempt) {
-  const title = attempt.attempt ? `Attempt ${attempt.attempt}` : "Replay";
+  const title = attempt.attempt ? `Attempt ${attempt.attempt}` : attempt.agent === REVERT ? "Revert" : "Replay";
   const outcome = attempt.result === "fixed" ? "fixed" : (attempt.outcome ?? "no_progress").replaceAll("_", " ");
   const facts = {
     Diagnosis: attempt.diagnosis,

@@ -90,6 +90,7 @@ def _diagnostic_case(dice):
 
     def attempt():
         texts = {key: text() for key in ("agent", "diagnosis", "detail", "debugPlanPath", "patchPath")}
+        texts["agent"] = dice.choice([texts["agent"], "revert"])
         lists = {key: [text() for _ in range(dice.randrange(3))] for key in ("violations", "changedFiles")}
         ends = {"result": dice.choice(["fixed", "failed"]), "outcome": dice.choice(get_args(AttemptOutcome))}
         return {"attempt": dice.randrange(3), **some(**texts, **lists, **ends)}

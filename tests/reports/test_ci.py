@@ -160,6 +160,7 @@ def test_a_red_job_fails_uploads_its_report_and_runs_no_input(project, tmp_path)
     job = Job(project, tmp_path / "temp", {})
     outputs = job.run(command="execute", target="plan.toml", task=task, args="--var 'a=$(touch ran)'")
     assert (job.exit_code, outputs["status"], outputs["reason"]) == (1, "failed", "step_failed")
+    assert outputs["exit-code"] == "1"
     assert project.read("task") == task
     assert not (project.path / "ran").exists()
     assert job.cache

@@ -203,6 +203,7 @@ def test_staged_without_checks_reads_only_the_index(project):
     start(project)
     change(project, SKIP)
     assert review(project, staged=True, no_checks=True) == "nothing found"
+    assert "No check ran, and nothing in the diff" in project.arios("runs").stdout
     change(project, "git add -A", "git show HEAD:test_calc.py > test_calc.py")
     assert review(project, staged=True, no_checks=True) == "unverified test_edited"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from arios.reports.problems import RUN, describe, problems
 from arios.reports.terminal import one_line
+from arios.reports.verdict import count
 from arios.reviewing.hooks.protocol import TIMEOUT_SECONDS, Answer, block, tell_user
 from arios.reviewing.hooks.sessions import AgentSession
 from arios.reviewing.preparation import ReviewRequest, prepare_review
@@ -37,7 +38,8 @@ def review_stop(session: AgentSession, location: Location, report_dir: Path, tre
     if session.blocks < definition.settings.recovery.max_attempts:
         session.blocks += 1
         return block("\n".join(["arios checked your changes, and they are not done yet.", *details]))
-    heading = f"arios: the work is still red. The agent was sent back {session.blocks} times, and may now stop."
+    times = count(session.blocks, "time")
+    heading = f"arios: the work is still red. The agent was sent back {times}, and may now stop."
     session.last_words = "\n".join([heading, *details])
     return tell_user(session.last_words)
 
