@@ -31,7 +31,7 @@ class _Entry(Record):
 
 @dataclass(frozen=True)
 class BaseResults:
-    """A cache, so a file that can't be read or written only costs a run."""
+    """The stored results of one project. It is a cache, so a file that can't be read or written only costs a run."""
 
     state_dir: Path
     project_dir: str

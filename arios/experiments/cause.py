@@ -31,7 +31,10 @@ def doubt_about_cause(
     green: Verification,
     run_in_place: Callable[[Selection], Verification],
 ) -> ReviewFinding | None:
-    """The lab's copy must still have the ignored files from before the repair."""
+    """Takes the patch out and puts it in again, and returns a finding unless the failure comes and goes with it.
+
+    The lab's copy must still have the ignored files from before the repair.
+    """
     tests = _still_there(failing_tests(failure), green)
     if not _fails_again(lab, before, failure):
         return not_the_cause("the failure stays away without its patch, so it was flaky or lay outside the project")

@@ -32,7 +32,10 @@ class Specimen:
 
 @dataclass(frozen=True)
 class Lab:
-    """Any method may raise CopyError, after which no conclusion is to be drawn."""
+    """A checkpoint, and the work copy in which it is tried.
+
+    Any method may raise CopyError, after which no conclusion is to be drawn.
+    """
 
     copy: WorkCopy
     files: RunFiles

@@ -7,7 +7,7 @@ from arios.schema.results import Verification
 
 
 def new_tests_prove_nothing(lab: Lab, halves: Halves, in_place: Verification) -> bool:
-    """False too where this checkpoint doesn't run the new tests."""
+    """Whether they all pass on the old source. False too where this checkpoint doesn't run the new tests."""
     checks = checks_that_test(in_place)
     if not checks:
         return False

@@ -34,7 +34,10 @@ class OldTests:
 
 
 def run_old_tests(lab: Lab, halves: Halves, in_place: Verification, repaired: Verification | None) -> OldTests:
-    """`in_place` is the result of the whole change, and `repaired` the failure that it set out to repair."""
+    """Runs the old tests on the new source, and says whether and how they fail.
+
+    `in_place` is the result of the whole change, and `repaired` the failure that it set out to repair.
+    """
     tests = _tests_in_question(halves, in_place, repaired)
     old = lab.run(halves.old_tests_on_new_source, tests)
     if old.missing:

@@ -27,7 +27,10 @@ _DIGITS = b"0123456789"
 
 class Flood:
     def __init__(self, redactor: Redactor, logged: bytes, pending: bytes) -> None:
-        """`logged` is the unredacted end of the head, in which a secret may begin."""
+        """Takes over from the head of a log.
+
+        `logged` is the unredacted end of the head, in which a secret may begin.
+        """
         self._redactor = redactor
         self._previous = logged
         self._blocks: deque[bytes] = deque()

@@ -24,7 +24,10 @@ class Discards:
         self.notes: list[str] = []
 
     def save(self, root: Path, differences: Sequence[Difference], writer: PatchWriter) -> None:
-        """Signals wait for this, so the patch gets only so much. The largest files are linked, which takes no time."""
+        """Keeps the versions that are about to go.
+
+        Signals wait for this, so the patch gets only so much. The largest files are linked, which takes no time.
+        """
         in_patch = set()
         room = _PATCH_BYTES
         for difference in sorted(differences, key=lambda difference: difference.size):

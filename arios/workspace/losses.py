@@ -52,7 +52,10 @@ class Loss:
 
 
 class Losses:
-    """`worktree_files` are the other worktrees' uncommitted files at the earlier moment."""
+    """Finds the losses of one repository.
+
+    `worktree_files` are the other worktrees' uncommitted files at the earlier moment.
+    """
 
     def __init__(
         self, git: Git, store: Store, git_dir: Path, then: Repository, now: Repository, worktree_files: Table

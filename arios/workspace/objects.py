@@ -17,7 +17,7 @@ _COPY_LIMIT = 64 << 20
 
 
 def object_folders(objects: Path) -> list[tuple[str, int]]:
-    """With their times, which change when a file is added or removed."""
+    """Lists the folders of object files, with their times, which change when a file is added or removed."""
     times = []
     for name in sorted(filter(_FOLDER.fullmatch, os.listdir(objects))):
         with suppress(FileNotFoundError):  # git's background gc removes folders as it packs them

@@ -30,7 +30,10 @@ class Rollback:
     """Is told where something will be found before it goes, since a repeated rollback would no longer know of it."""
 
     def files(self, read_tree: Callable[[set[str]], Snapshot], saved: Snapshot | None, clean: bool) -> list[str]:
-        """Returns notes. `read_tree` takes a snapshot, and adds to its argument the files that it has no room for."""
+        """Restores the files.
+
+        Returns notes. `read_tree` takes a snapshot, and adds to its argument the files that it has no room for.
+        """
         root, store, target = self.root, self.store, self.target
         tree = TreeRestore(root, store, target, self.keep, self.discards)
         was_begun = self.discards.folder.exists()
@@ -63,7 +66,10 @@ class Rollback:
         return notes
 
     def repositories(self, store_was_deleted: bool) -> list[str]:
-        """Returns notes. Outer repositories go first, since they may hold the git directories of inner ones."""
+        """Restores the repositories.
+
+        Returns notes. Outer repositories go first, since they may hold the git directories of inner ones.
+        """
         notes = []
         worktree_files = get_table(self.store, self.target.worktree_files)
         for prefix, repository in sorted(self.target.repositories.items()):

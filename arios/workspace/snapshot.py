@@ -131,6 +131,18 @@ def put_tables(store: Store, entries: Table, previous: Snapshot | None) -> list[
     return [put_table(store, entries)]
 
 
+def _get_tables(store: Store, blobs: list[str]) -> Table:
+    whole, *differences = blobs
+    entries = get_table(store, whole)
+    for blob in differences:
+        for path, entry in get_table(store, blob).items():
+            if entry == _REMOVED:
+                entries.pop(path, None)
+            else:
+                entries[path] = entry
+    return entries
+
+
 def put_snapshot(store: Store, snapshot: Snapshot) -> Snapshot:
     """Stores all but its tables, and gives it its id."""
     names = ("root_mode", "ignored", "rules", "tables", "ignored_files", "worktree_files")
@@ -143,13 +155,7 @@ def put_snapshot(store: Store, snapshot: Snapshot) -> Snapshot:
 
 def load_snapshot(store: Store, snapshot_id: str, with_entries: bool = True) -> Snapshot:
     header = json.loads(store.get(bytes.fromhex(snapshot_id)))
-    entries = get_table(store, header["tables"][0]) if with_entries else {}
-    for blob in header["tables"][1:] if with_entries else ():
-        for path, entry in get_table(store, blob).items():
-            if entry == _REMOVED:
-                entries.pop(path, None)
-            else:
-                entries[path] = entry
+    entries = _get_tables(store, header["tables"]) if with_entries else {}
     ignore_files, excludes, excluded = header["rules"]
     shared = header.get("shared", {})
     return Snapshot(

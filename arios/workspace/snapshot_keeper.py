@@ -33,7 +33,10 @@ class Change:
 
 
 class SnapshotKeeper:
-    """`warn` gets what the user must hear of at once, as a kill could come before a method returns."""
+    """One run's access to the snapshots of a work tree.
+
+    `warn` gets what the user must hear of at once, as a kill could come before a method returns.
+    """
 
     def __init__(
         self,
@@ -59,7 +62,10 @@ class SnapshotKeeper:
         self._lifeline.close()
 
     def snapshot(self, rules_from: str | None = None) -> str:
-        """With `rules_from`, what is ignored is judged by that snapshot's rules and not by today's."""
+        """Takes a snapshot, and returns its id.
+
+        With `rules_from`, what is ignored is judged by that snapshot's rules and not by today's.
+        """
         if self._put_back_if_deleted():
             raise StateLost(
                 f"A command deleted {self.location.state_dir}, and with it the record of this run; "
@@ -105,7 +111,7 @@ class SnapshotKeeper:
         ]
 
     def differs(self, old: str, new: str) -> bool:
-        """Also by what no patch shows: an empty folder, a folder's mode or a commit."""
+        """Whether the trees differ, also by what no patch shows: an empty folder, a folder's mode or a commit."""
         one, other = self._get(old), self._get(new)
         commits = [{prefix: repository.commit for prefix, repository in s.repositories.items()} for s in (one, other)]
         return bool(differing(one.entries, other.entries)) or commits[0] != commits[1]
@@ -185,14 +191,14 @@ class SnapshotKeeper:
         self._warn(set_aside(self.location.state_dir, damage))
 
     def _put_back_if_deleted(self) -> bool:
-        """Also makes the folder for a first store."""
+        """Puts back a store that a command has deleted, and returns whether it did. Makes a first store's folder."""
         if store_file(self.location.state_dir).exists():
             return False
         self.location.create_state_dir()
         return self._lifeline.put_back()
 
     def _relative(self, paths: Iterable[Path]) -> list[str]:
-        """Those inside the tree. One that holds the whole project can't be left out."""
+        """Returns those inside the tree, from its root. One that holds the whole project can't be left out."""
         resolved = (Path(os.path.realpath(self.location.project / path)) for path in paths)
         return [
             path.relative_to(self._root).as_posix()

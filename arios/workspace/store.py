@@ -43,7 +43,7 @@ class SnapshotsDamaged(StateLost):
 
 
 class Store:
-    """`check` raises when the run is to stop. Long loops call it."""
+    """An open store. `check` raises when the run is to stop. Long loops call it."""
 
     def __init__(self, database: sqlite3.Connection, folder: Path, check: Callable[[], None], is_sealed: bool) -> None:
         self._database = database
@@ -185,7 +185,7 @@ class Lifeline:
         self._database = self._database or sqlite3.connect(self._file)
 
     def put_back(self) -> bool:
-        """False if no store was held."""
+        """Writes the deleted store again. False if no store was held."""
         if not self._database:
             return False
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
@@ -207,7 +207,10 @@ def store_file(state_dir: Path) -> Path:
 
 @contextmanager
 def open_store(state_dir: Path, check: Callable[[], None] = lambda: None, patience: float = 60) -> Iterator[Store]:
-    """What is put but not recorded is dropped on leaving. `patience` is how many seconds it waits for a lock."""
+    """Opens or creates the store, and turns SQLite's errors into arios's own.
+
+    What is put but not recorded is dropped on leaving. `patience` is how many seconds it waits for a lock.
+    """
     file = store_file(state_dir)
     try:
         _require_layout(file)

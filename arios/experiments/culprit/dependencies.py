@@ -27,7 +27,10 @@ _INSTALLED = re.compile(r"(?:node_modules|site-packages)/(@?[\w-]+(?:/[\w.-]+)?)
 
 @dataclass
 class Dependencies:
-    """Only for packages that are installed beforehand. A compiler that fetches its own always has the right ones."""
+    """Compares the manifests of older trees with today's.
+
+    Only for packages that are installed beforehand. A compiler that fetches its own always has the right ones.
+    """
 
     history: History
     _differences: dict[Point, dict[str, str]] = field(default_factory=dict)

@@ -9,7 +9,7 @@ from arios.experiments.culprit.history import Point
 
 @dataclass(frozen=True)
 class Finding:
-    """It blames a change only when `bad` is set."""
+    """A culprit, or the reason why there is none. It blames a change only when `bad` is set."""
 
     bad: Point | None = None
     good: Point | None = None

@@ -26,7 +26,7 @@ _MOST_ROUNDS = 4
 
 
 class Search:
-    """`finding` is true at every moment, so the search may be stopped at any."""
+    """One search for a culprit. `finding` is true at every moment, so the search may be stopped at any."""
 
     def __init__(
         self,

@@ -143,7 +143,7 @@ class WorkCopy:
         self._repositories.export(commit)
 
     def save_records(self) -> None:
-        """So that the next borrower need write only what differs."""
+        """Notes what the copy holds, so that the next borrower need write only what differs."""
         mirrors = (self._tree, self._dependencies, self._small_files)
         self._tree.forget_old_mtimes()
         self._records.write_text(json.dumps([[mirror.fingerprints, mirror.last_seconds] for mirror in mirrors]))
