@@ -11,6 +11,7 @@ from arios.schema.errors import InvalidInput, StorageError, StoreDamaged
 _BUSY_SECONDS = 30.0
 _SMALLEST_DATABASE_BYTES = 512
 _NEW_DATABASE_BYTES = 4096
+INTEGRITY_PROBE = "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'"
 
 
 def open_database(path: Path, migrations: Sequence[str], *, read_only: bool = False) -> sqlite3.Connection:
@@ -83,7 +84,7 @@ def check_integrity(path: Path, probes: Sequence[str] = ()) -> None:
         if not _stored_version(path) and _size(path) <= _NEW_DATABASE_BYTES:
             return
         with closing(_connect_to_look(path)) as connection:
-            for query in ("SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'", *probes):
+            for query in (INTEGRITY_PROBE, *probes):
                 if problem := _first_problem(connection, query):
                     raise damaged(path, " ".join(problem.split())[:200])
 

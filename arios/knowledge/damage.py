@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from arios.journal.database import check_integrity, readable_version
+from arios.journal.database import INTEGRITY_PROBE, check_integrity, readable_version
 from arios.knowledge.store import MIGRATIONS, Store
-from arios.schema.errors import StoreDamaged
+from arios.schema.errors import AriosError, StoreDamaged
 
 # SQLite's own check looks neither inside a value nor inside the keyword index.
 _PROBES = (
@@ -26,16 +26,26 @@ def check_store(store: Store) -> None:
 
 def set_aside_if_damaged(store: Store) -> str | None:
     """Renames a damaged store, so that an empty one takes its place. Returns the warning to show."""
+    if _is_sound(store):
+        return None
+    store.close()
     try:
         check_store(store)
     except StoreDamaged:
-        store.close()
         aside = Path(f"{store.path}.damaged-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}")
         for suffix in ("-shm", "-wal", ""):
             with suppress(FileNotFoundError):
                 os.rename(f"{store.path}{suffix}", f"{aside}{suffix}")
         return f"The knowledge store was damaged, so arios goes on with an empty one. The old one is kept as {aside}."
     return None
+
+
+def _is_sound(store: Store) -> bool:
+    """Probe through the connection that the run needs anyway. Only if that fails does `check_store` find out why."""
+    try:
+        return store.path.exists() and not any(map(store.query, (INTEGRITY_PROBE, *_PROBES)))
+    except (AriosError, UnicodeDecodeError):  # SQLite's own message may quote the damage
+        return False
 
 
 def damaged_stores(store: Store) -> list[Path]:

@@ -61,6 +61,17 @@ def test_damage_that_sqlite_does_not_see(tmp_path, damage):
         assert bool(set_aside_if_damaged(knowledge.store)) == (damage != "SELECT 1")
 
 
+def test_a_sound_store_is_checked_and_used_through_one_connection(tmp_path, monkeypatch):
+    shutil.copy(STORED, tmp_path)
+    opened = []
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda target, **more: opened.append(target) or connect(target, **more))
+    with KnowledgeBase(tmp_path) as knowledge:
+        assert not set_aside_if_damaged(knowledge.store)
+        assert knowledge.store.entries()
+    assert len(opened) == 2  # the first only looks at the format
+
+
 @pytest.mark.parametrize("files", [{"journal.db": "x" * 9000}, {"journal.db": "", "journal.db-wal": "x" * 9000}])
 def test_a_damaged_journal_is_never_overwritten(broken, files):
     for name, text in files.items():
