@@ -40,7 +40,8 @@ class Runtime:
 def survey_runtime(case: Case, specifiers: set[str]) -> Runtime | None:
     """Ask Node for its names, without loading the project's code. Return None if there is no Node."""
     wanted = sorted(name.removeprefix("node:") for name in specifiers if name[:1].isalpha())
-    env = command_environment(case.project, case.root, {"NODE_OPTIONS": ""})
+    variables = case.env_file_variables | case.config.env | {"NODE_OPTIONS": ""}
+    env = command_environment(case.project, case.root, variables)
     argv = ["node", "--no-warnings", "-e", _SURVEY, *wanted[:200]]
     outcome = case.supervisor.run(Command(argv, case.project, env, 30, capture=None, split_stderr=True))
     if not outcome.ok:

@@ -1,6 +1,7 @@
 """The debugger as arios starts it, and what it does when a proposal has failed."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -70,6 +71,16 @@ def test_a_program_is_looked_for_on_the_path_that_the_env_file_sets(project):
     project.checkpoint(test_command="job", env_file="test.env")
     project.commit()
     assert project.arios("recover", "--json").json["checkpoints"][0]["passed"]
+
+
+def test_node_s_own_names_come_from_the_node_that_the_checks_run(project):
+    node = f'#!/bin/sh\necho "$1" >> {project.path}/.git/calls\nPATH="{os.environ["PATH"]}" exec node "$@"\n'
+    lay_out(project, {"tools/node": node, "a.js": "consoel.log(1);\n"})
+    (project.path / "tools/node").chmod(0o755)
+    project.checkpoint(test_command="node a.js", env={"PATH": f"{project.path}/tools:/usr/bin:/bin"})
+    project.commit()
+    assert project.arios("recover", "--json").json["checkpoints"][0]["passed"]
+    assert "--no-warnings" in project.read(".git/calls")
 
 
 def test_it_gives_up_at_once_and_names_an_installed_agent_without_running_it(project):
