@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from arios.debugger.case import Case
-from arios.debugger.giving_up import give_up
 from arios.debugger.repair import Confidence, Repair, as_steps
 from arios.debugger.rules import (
     declared_fix,
@@ -21,6 +20,7 @@ from arios.debugger.rules import (
     tool_fix,
 )
 from arios.process.supervisor import Supervisor
+from arios.schema.config import NO_RULE
 from arios.schema.protocol import AgentReply, AgentRequest
 
 RULES: Sequence[Callable[[Case], Iterable[Repair]]] = (
@@ -40,6 +40,7 @@ RULES: Sequence[Callable[[Case], Iterable[Repair]]] = (
 _MOST_REPAIRS = 20
 _MOST_SUSPICIONS = 3
 _LONGEST_SUMMARY = 300
+_DOUBTS_SHOWN = 3
 _REGRESSION = re.compile(r"passed before|now passes \d+ of")
 
 
@@ -55,7 +56,8 @@ def debug(request: AgentRequest, project: Path) -> AgentReply:
             lines = [_diagnosis_line(repair, case) for repair in proposal]
             if not _was_tried(set(lines), case) and (steps := as_steps(proposal, case.tree)):
                 return AgentReply(diagnosis="\n".join(lines), steps=steps)
-        return give_up(case)
+        reason = " ".join([NO_RULE, *case.doubts[:_DOUBTS_SHOWN]])
+        return AgentReply(diagnosis=reason, give_up=reason)
 
 
 def _compatible(repairs: Iterable[Repair]) -> list[Repair]:
@@ -65,7 +67,7 @@ def _compatible(repairs: Iterable[Repair]) -> list[Repair]:
         made = {edit for other in kept.values() for edit in other.edits}
         taken = made.difference(repair.edits)
         moved = {path for other in kept.values() for path in other.moves}
-        clashes = any(a.path == b.path and a.start < b.end and b.start < a.end for a in repair.edits for b in taken)
+        clashes = any(edit.overlaps(other) for edit in repair.edits for other in taken)
         adds_nothing = bool(repair.edits) and not repair.moves and made.issuperset(repair.edits)
         if not clashes and not adds_nothing and not moved.intersection(repair.moves):
             kept.setdefault(repair.summary, repair)

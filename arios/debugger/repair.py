@@ -29,6 +29,9 @@ class Edit:
     end: int
     text: str
 
+    def overlaps(self, other: "Edit") -> bool:
+        return self.path == other.path and self.start < other.end and other.start < self.end
+
 
 @dataclass(frozen=True)
 class Repair:

@@ -172,7 +172,7 @@ class Evidence:
         errors = [finding for finding in findings if not finding.warning]
         may_have_failed = bool(errors) or (exit_code is None and not self._totals and not self._runners)
         if may_have_failed and all(map(_is_epilogue, errors)):
-            return [*_unread(last_complaint(self._ending)), *findings]
+            return [*_as_guess(last_complaint(self._ending)), *findings]
         return findings
 
     def _explaining_step(self, failed: _FailedStep) -> list[Finding]:
@@ -182,12 +182,12 @@ class Evidence:
             return findings
         marked = [line for line in failed.step.errors if not is_bare_epilogue(line)]
         if marked and not any(finding.frames for finding in errors):
-            return [finding for line in marked for finding in _unread(line)] + findings
+            return [finding for line in marked for finding in _as_guess(line)] + findings
         if errors:
             return findings
         words = last_complaint(failed.ending, has_failed=True) or "\n".join(failed.step.errors)
         words = words or placed_passage(failed.ending) or last_words(failed.ending) or _silence_of(failed.step)
-        return [*_unread(words), *findings]
+        return [*_as_guess(words), *findings]
 
     def _unnamed_failures(self) -> list[Finding]:
         if any(finding.basis == "counted" and not self._is_refuted(finding) for finding in self.findings):
@@ -234,7 +234,7 @@ class Evidence:
         )
 
 
-def _unread(lines: str) -> list[Finding]:
+def _as_guess(lines: str) -> list[Finding]:
     """Make a finding of lines that no format has read, if there are any."""
     if not lines:
         return []

@@ -17,12 +17,12 @@ _TALLIES = ("successes", "failures", "failures_in_a_row")
 
 @dataclass(frozen=True)
 class Imported:
-    added: int
-    updated: int
-    unchanged: int
-    untrusted: int
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    untrusted: int = 0
     """Fixes and skills that wait for an import with trust."""
-    redacted: int
+    redacted: int = 0
     """Fixes and skills that held a secret, and so can never run."""
 
 
@@ -53,10 +53,12 @@ def import_items(knowledge: KnowledgeBase, items: Sequence[Item], trust: bool) -
                 entry = _merged(known, entry, trust)
             if entry != known:
                 knowledge.store.put(entry)
-            counts["added" if not known else "unchanged" if entry == known else "updated"] += 1
+                counts["updated" if known else "added"] += 1
+            else:
+                counts["unchanged"] += 1
             if entry.runnable is None and (key := _record_key(entry.item)):
                 counts["untrusted" if entry.item[key].get("replayable", True) else "redacted"] += 1
-    return Imported(*(counts[name] for name in ("added", "updated", "unchanged", "untrusted", "redacted")))
+    return Imported(**counts)
 
 
 def _record_key(item: Item) -> str | None:

@@ -13,7 +13,7 @@ from arios.schema.protocol import PreviousAttempt
 
 OFFERED = 3
 RETIRED_AFTER = 3
-"""Failed replays in a row."""
+"""A fix is no longer offered after this many failed replays in a row."""
 MOST_FIXES = 1000
 MOST_PER_SIGNATURE = 8
 LARGEST_FIX_BYTES = 2_000_000
@@ -87,7 +87,8 @@ class FixMemory:
             attempt.model_dump(mode="json", exclude={"debug_plan_path", "patch_path", "log"})
         )
         data = {key: value[:_LONGEST_TEXT] if isinstance(value, str) else value for key, value in data.items()}
-        change = digest([attempt.patch, attempt.commands] if attempt.patch or attempt.commands else attempt.outcome)
+        did_something = attempt.patch or attempt.commands
+        change = digest([attempt.patch, attempt.commands] if did_something else attempt.outcome)
         with self._store.writing():
             save = "REPLACE INTO dead_ends (signature, change, attempt) VALUES (?, ?, ?)"
             self._store.query(save, signature, change, json.dumps(data))

@@ -69,8 +69,10 @@ def _model_folder(model: str) -> Path:
     files = (*_TOKENIZER_FILES, _WEIGHTS[0])
     # Asking the cache first keeps every use but the first off the network.
     cached = [hub.try_to_load_from_cache(model, name) for name in files]
-    paths = cached if all(isinstance(path, str) for path in cached) else [hub.hf_hub_download(model, n) for n in files]
-    return Path(paths[0]).parent
+    if all(isinstance(path, str) for path in cached):
+        return Path(cached[0]).parent
+    downloaded = [hub.hf_hub_download(model, name) for name in files]
+    return Path(downloaded[0]).parent
 
 
 def _load(folder: Path) -> Any:

@@ -27,7 +27,8 @@ def approve(knowledge: KnowledgeBase, plan: Plan, report: Report, variables: Col
     steps = list(plan.iter_steps())
     if not steps:
         raise InvalidInput(f"run {report.run_id} has no steps to reuse; approve a run of `arios execute`")
-    store, redactor = knowledge.store, knowledge.redactor
+    store = knowledge.store
+    redactor = knowledge.redactor
     learn_plan_secrets(redactor, plan)
     task = redactor.text(task_of(plan, report))
     exact = plan_data(plan)

@@ -37,6 +37,7 @@ class Ava(Format):
         return True
 
     def _read_failures(self, listing: list[str], details: list[str]) -> None:
+        """A failure's details start at a title that follows two blank lines, and that the listing marks as failed."""
         listed = "\n".join(line.removeprefix("  ✘ [fail]: ") + " " for line in listing if "✘ [fail]: " in line)
         starts = [
             index

@@ -21,7 +21,7 @@ class CargoTest(Format):
     def reset(self) -> None:
         self._target = ""
         self._announced: int | None = None  # how many tests the run in progress has
-        self._has_run = False
+        self._has_had_banner = False
         self._panics: dict[str, tuple[str, list[Frame]]] = {}
 
     @rule(("Running ", "Doc-tests "), r" +(?:Running .*deps[/\\]([\w-]+)-[0-9a-f]{16}|Doc-tests (\S+)$)", limit=EVERY)
@@ -33,7 +33,7 @@ class CargoTest(Format):
         if self.log.previous():
             return False
         self._announced = int(match[1])
-        self._has_run = True
+        self._has_had_banner = True
         self._panics = {}
         self.evidence.start_run("cargo" if self._target else None)
         return True
@@ -80,7 +80,7 @@ class CargoTest(Format):
     def totals(self, match: Match) -> None:
         counts = counts_in(match[1])
         # A summary that does not fit the run's own banner was printed by a test.
-        if not self._has_run or self._announced == counts.total():
+        if not self._has_had_banner or self._announced == counts.total():
             self._announced = None
             self.report_totals(counts["passed"], counts["failed"], counts["ignored"])
 

@@ -17,6 +17,7 @@ _CAUSES = ("lready in use", "EADDRINUSE", "ermission denied", "EACCES", "shared 
 
 
 def located_category(text: str) -> Category:
+    """Return the category of a message that follows a file and a line."""
     return cause_of(text, "syntax_error" if re.search("(?i)syntax error", text) else "unknown")
 
 

@@ -52,16 +52,20 @@ class Mocha(Format):
 
 
 def _listed_tests(lines: list[str]) -> list[tuple[str, Verdict]]:
+    """Return the passed and pending tests of the spec reporter's outline, amid whatever the tests printed."""
     tests: list[tuple[str, Verdict]] = []
     suites: dict[int, str] = {}
     for previous, line in zip(["", *lines], lines, strict=False):
-        indent, text = indent_of(line), line.strip()
+        indent = indent_of(line)
+        text = line.strip()
         if indent % 2 or not text or not 2 <= indent <= max(suites, default=0) + 2:
             continue
         outer = {depth: name for depth, name in suites.items() if depth < indent}
         if result := re.match(_RESULT, text):
             if not result[1].endswith(")"):
                 tests.append((" > ".join([*outer.values(), result[2]]), "skipped" if result[1] == "-" else "passed"))
-        elif (indent > 2 or not previous or re.match(f"  {_RESULT}", previous)) and not re.match(_NOT_A_TITLE, text):
+            continue
+        may_open_suite = indent > 2 or not previous or re.match(f"  {_RESULT}", previous)
+        if may_open_suite and not re.match(_NOT_A_TITLE, text):
             suites = {**outer, indent: text}
     return tests

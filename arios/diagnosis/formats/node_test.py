@@ -125,4 +125,6 @@ class NodeTest(Format):
                 test = FailedTest(result[3], "", [])
                 self._failed.append(test)
             test.message = test.message or message
-            test.frames += [*frames, frame(place[1], place[2])] if place and not is_file(test.id) else frames
+            test.frames += frames
+            if place and not is_file(test.id):
+                test.frames.append(frame(place[1], place[2]))

@@ -77,11 +77,11 @@ class Pytest(Format):
     @rule("::", rf"({_TEST_ID})(?: <- \S+)? (?:({_VERDICT})\b|(?=.))(.*)", limit=EVERY)
     def verbose_result(self, match: Match) -> bool:
         word = match[2]
-        if re.match(rf"(?:{_VERDICT}|SUB\w+|\[gw\d+\])[ (\[]", match[1]) or not (
-            self._run.has_banner or ".py::" in match[1]
-        ):
+        is_python_test = ".py::" in match[1]
+        has_verdict_first = re.match(rf"(?:{_VERDICT}|SUB\w+|\[gw\d+\])[ (\[]", match[1])  # other rules read those
+        if has_verdict_first or not (self._run.has_banner or is_python_test):
             return False
-        if not word and self._run.has_banner and ".py::" in match[1] and self._run.totals is None:
+        if not word and self._run.has_banner and is_python_test and self._run.totals is None:
             # Under -s, the test's own output comes between its name and its verdict.
             ending = re.search(rf"({_VERDICT})$", match[3])
             if not ending:

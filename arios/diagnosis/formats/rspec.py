@@ -59,8 +59,9 @@ class Rspec(Format):
         listed = _listed_examples(self.log.recall())
         # What the examples print can look like a part of the listing. The count tells. It also takes in an example
         # that ended the process, which is never listed, and so is seen to be missing.
-        for example in listed if len(listed) in (examples, examples - 1) else ():
-            if not re.search(_NOT_PASSED, example):
+        is_whole_listing = len(listed) in (examples, examples - 1)
+        for example in listed:
+            if is_whole_listing and not re.search(_NOT_PASSED, example):
                 self.evidence.record(_test_id(example), "passed")
         errors = others["error"] + others["errors"]
         self.report_totals(examples - failed - skipped, failed + errors, skipped)

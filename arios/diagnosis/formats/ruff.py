@@ -22,8 +22,9 @@ class Ruff(Format):
         (".py:", ".pyi:"), rf"(?:::error title=[Rr]uff.*?::|error: Failed to parse )?({PATH}):(\d+):\d+: ({_PROBLEM})"
     )
     def concise(self, match: Match) -> None:
-        is_pylint = re.match(r"[A-Z]\d{4}: ", match[3])
-        tool = "pylint" if is_pylint else "flake8" if match[1].startswith("./") else "ruff"
+        tool = "flake8" if match[1].startswith("./") else "ruff"
+        if re.match(r"[A-Z]\d{4}: ", match[3]):
+            tool = "pylint"
         self._problem(match[3].partition("%0A")[0], frame(match[1], match[2]), tool)
 
     @rule("error: Failed to parse ", rf"error: Failed to parse ({PATH}):(\d+):\d+: (.*)")

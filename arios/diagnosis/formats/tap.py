@@ -60,13 +60,16 @@ class Tap(Format):
 
     @rule("ok ", r"( *+)(not )?ok \d+(?: (?:- )?(.*))?$", limit=EVERY)
     def result(self, match: Match) -> None:
-        run, indent = self._run, len(match[1])
+        run = self._run
+        indent = len(match[1])
         if not run.is_tap and run.plan is None and run.counts.total() >= _MOST_UNCONFIRMED:
             return
         name, _, directive = f"{match[3] or ''} ".partition(" # ")
         name = _unescaped(re.sub(r" in \d+ms$", "", name.strip()))
         is_excused = directive.upper().startswith(("SKIP", "TODO"))
-        verdict: Verdict = "skipped" if is_excused else "failed" if match[2] else "passed"
+        verdict: Verdict = "failed" if match[2] else "passed"
+        if is_excused:
+            verdict = "skipped"
         is_subtest = indent in run.parents
         has_children = run.last_indent > indent
         run.parents.leave(indent)
