@@ -74,7 +74,7 @@ def test_a_program_is_looked_for_on_the_path_that_the_env_file_sets(project):
 
 
 def test_node_s_own_names_come_from_the_node_that_the_checks_run(project):
-    node = f'#!/bin/sh\necho "$1" >> {project.path}/.git/calls\nPATH="{os.environ["PATH"]}" exec node "$@"\n'
+    node = f'#!/bin/sh\necho "$1" >> "{project.path}/.git/calls"\nPATH="{os.environ["PATH"]}" exec node "$@"\n'
     lay_out(project, {"tools/node": node, "a.js": "consoel.log(1);\n"})
     (project.path / "tools/node").chmod(0o755)
     project.checkpoint(test_command="node a.js", env={"PATH": f"{project.path}/tools:/usr/bin:/bin"})
