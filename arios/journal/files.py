@@ -13,7 +13,7 @@ EMPTY_LOG = "logs/empty.log"
 """Shared by all commands that print nothing, which saves a file each."""
 FIX_PATCH = "fix.patch"
 
-_PULSE = "pulse"
+PULSE = "pulse"
 _UNSAFE = re.compile(r"[^A-Za-z0-9]+")
 _NUMBERED_FOLDERS = ("logs", "plans", "patches", "calls")
 _RESERVE_BYTES = 2 * 1024 * 1024
@@ -37,7 +37,7 @@ def is_running(folder: Path) -> bool:
 def last_alive_ns(folder: Path) -> int:
     """The last moment at which the run is known to have been alive, or 0."""
     try:
-        return (folder / _PULSE).stat().st_mtime_ns
+        return (folder / PULSE).stat().st_mtime_ns
     except FileNotFoundError:
         return 0
 
@@ -47,7 +47,7 @@ class RunFiles:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.pulse = folder / _PULSE
+        self.pulse = folder / PULSE
         """Its mtime is the last moment at which the run is known to have been alive."""
         self.outputs = StepOutputs(folder)
         for name in _NUMBERED_FOLDERS:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from arios.executor.registry import ToolRegistry
-from arios.journal.files import FIX_PATCH, RunFiles, is_running, run_folder
+from arios.journal.files import FIX_PATCH, PULSE, RunFiles, is_running, run_folder
 from arios.journal.recorder import Listener, Recorder, redacted
 from arios.journal.state import RunState
 from arios.journal.store import Journal
@@ -78,12 +78,15 @@ class Session(ExitStack):
         sweep()
         return lock.fds
 
-    def supervise(self, lock_holder: str | None) -> Supervisor:
+    def supervise(self, lock_holder: str | None, pulse: Path | None = None) -> Supervisor:
+        """Given the pulse of a new run, this also starts its keeper, which gets ready while the run is set up."""
         refuse_endless_nesting(self.location)
         fds = self._lock(lock_holder) if lock_holder else ()
-        supervisor = Supervisor(Redactor(), hold_fds=fds)
+        supervisor = Supervisor(Redactor(), fds, pulse)
         self.enter_context(supervisor.handling_signals())
         self.enter_context(supervisor)
+        if pulse:
+            supervisor.warm_up()
         env_files = EnvFiles(self.location, supervisor.redactor)
         env_files.search()
         supervisor.after_command = env_files.after_command
@@ -99,7 +102,8 @@ class Session(ExitStack):
         writes_tree = recorded and (definition.is_isolated or definition.command in ("execute", "recover"))
         # Entered first, so that it is removed only after the keepers, which write the pulse into it, are gone.
         state_dir = location.state_dir if recorded else Path(self.enter_context(tempfile.TemporaryDirectory()))
-        supervisor = self.supervise(f"arios {definition.command} (run {run_id})" if writes_tree else None)
+        holder = f"arios {definition.command} (run {run_id})" if writes_tree else None
+        supervisor = self.supervise(holder, run_folder(state_dir, run_id) / PULSE)
         journal = self.enter_context(open_journal(location)) if recorded else None
         if recorded:
             location.create_state_dir()
@@ -117,7 +121,6 @@ class Session(ExitStack):
         context = self.context(RunState(started), supervisor, journal, state_dir)
         context.state.started = started = redacted(started, supervisor.redactor)
         start_pulse(context)
-        supervisor.warm_up()
         if journal:
             journal.append(run_id, [started])
         if self.frontend.listener:
