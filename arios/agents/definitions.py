@@ -9,7 +9,6 @@ from arios.project.syntax.nodes import Node
 from arios.project.syntax.parsing import Reader, TooLarge
 
 _LONGEST_TEST = 80  # lines; a longer function is a suite, or wraps a module
-_HEADING_LINES = 12
 _STATEMENT_LINES = 12
 
 
@@ -27,6 +26,12 @@ class Definition:
     @property
     def is_function(self) -> bool:
         return self.node.kind == "function"
+
+    @property
+    def type_name(self) -> str:
+        """The name of the type that it is, or is a part of."""
+        node = self.node if self.node.kind == "type" else self.node.above("type")
+        return node.name if node else ""
 
     @property
     def has_run(self) -> bool:
@@ -70,7 +75,7 @@ def _with_parts(node: Node, first: int, source: Source) -> Iterator[Definition]:
     else:
         parts = []
     if node.kind == "type" and parts:
-        last = min(node.line + _HEADING_LINES, max(node.line, parts[0].lines.start - 1))
+        last = max(node.line, parts[0].lines.start - 1)
         bases = {name for child in node.children if child.role != "body" for name in names_in(child)}
         yield Definition(source, node, range(first, last + 1), bases, parts)
     elif not any(part.is_function and part.node.parent is node for part in parts) or node.kind == "function":

@@ -55,8 +55,10 @@ def failure_blocks(
         outputs[f"## Output of {inline(check.name)}"] = redactor.text(check_output(check, first, request.log_dir))
     if not any(outputs.values()):
         outputs = {"## Output": result.output}
+    # The output mostly repeats the failure of a test and its code, which are both shown anyway.
+    is_explained = bool(failures and failures[0].test and failures[0].file)
     for number, (title, output) in enumerate(outputs.items()):
-        yield quotation(title, output, 2 if number else 4, 0.7)
+        yield quotation(title, output, 1.5 if number or is_explained else 4, 0.7)
     sources = relevant_sources(request, "\n".join(outputs.values())[:50_000], project, root, called)
     yield sources_block(sources, failures[:_MOST_FOLLOWED], project, redactor)
 

@@ -23,8 +23,8 @@ _MOST_FILES = 20
 _SOURCES_WEIGHT = 30
 _LOG_SEARCHED = 2_000_000
 _LOG_SHOWN = 12_000
-# A row of pytest's dots, or a TAP assertion that held.
-_PROGRESS = r"(?m)^(?:(?:\S+\.py )?[.sx]+ +\[ *\d+%\]|ok \d+ .*)\n"
+# A row of pytest's dots, a TAP assertion that held, or a frame inside Node.
+_NOISE = r"(?m)^(?:(?:\S+\.py )?[.sx]+ +\[ *\d+%\]|ok \d+ .*| +at .*\bnode:.*)\n"
 
 
 def sources_block(sources: Sequence[Source], failures: Sequence[Failure], project: Path, redactor: Redactor) -> Block:
@@ -106,7 +106,7 @@ def check_output(check: CheckResult, failure: Failure | None, log_dir: str | Non
             log = plain_text(file.read(_LOG_SEARCHED))
     except OSError:
         return check.output
-    log = re.sub(_PROGRESS, "", log)
+    log = re.sub(_NOISE, "", log)
     if len(log) <= _LOG_SHOWN:
         return log or check.output
     clues = [failure.message.strip().partition("\n")[0][:60], failure.location, failure.test] if failure else []

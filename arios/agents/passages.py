@@ -31,11 +31,14 @@ _AFTER = 15
 _USUAL_ROOM_LINES = 600
 _FAILING_LINE = 1000
 _FAILING_FUNCTION = 5
+_WHOLE_FILE = 0.2
+_FILLER = 0.0005
 # Multiples of another's likelihood or worth.
 _MENTIONED = 0.4
 _NEARBY = 0.6
 _PASSED_THROUGH = 0.3  # for a frame of a traceback, where a trace tells better what it called
-_PREAMBLE = 0.4
+_PREAMBLE = 0.3
+_REST_OF_FILE = 0.5
 _GAP = 4
 
 
@@ -77,7 +80,26 @@ def passages_of(sources: Sequence[Source], failures: Sequence[Failure]) -> list[
     code = _of_definitions(definitions, Suspicion(definitions, failures, test_code))
     passages += chain.from_iterable(code.values())
     passages += _where_fixes_add(code, roots, _unknown_words(headlines(failures) + test_code, sources))
+    passages += _rest_of_files(code)
     return sorted(passages, key=lambda passage: -passage.worth)
+
+
+def _rest_of_files(code: Mapping[Definition, Sequence[Passage]]) -> Iterator[Passage]:
+    """Yield all of each file at a share of its mean worth, since a fix seldom stays within one definition."""
+    totals: dict[Path, float] = defaultdict(float)
+    lengths = {}
+    for definition, passages in code.items():
+        source = definition.source
+        if not source.is_test:
+            totals[source.path] += _total_worth(passages)
+            lengths[source.path] = len(source.lines)
+    for path, length in lengths.items():
+        for lines in _cut(range(1, length + 1)):
+            yield Passage(_REST_OF_FILE * totals[path] / length, path, lines)
+
+
+def _total_worth(passages: Sequence[Passage]) -> float:
+    return sum(passage.worth * len(passage.lines) for passage in passages)
 
 
 def _where_fixes_add(
@@ -99,12 +121,15 @@ def _by_position(source: Source, is_code: bool) -> Iterator[Passage]:
     for rank, line in enumerate(source.focus):
         yield Passage(_FAILING_LINE * source.likelihood * 0.3**rank, source.path, range(line - 6, line + 5))
     whole = range(1, len(source.lines) + 1)
-    if size(source.text) <= (_SUBJECT_BYTES if source.is_subject else _SMALL_FILE_BYTES):
-        # Code has a further claim through its definitions. Other files matter only close to the failure.
-        yield Passage(0.2 * source.likelihood if is_code else source.likelihood**4, source.path, whole)
+    is_small = size(source.text) <= (_SUBJECT_BYTES if source.is_subject else _SMALL_FILE_BYTES)
+    if is_small and not is_code:
+        # Such a file has no claim through definitions, and matters only close to the failure.
+        yield Passage(source.likelihood**4, source.path, whole)
+    elif is_small and (source.is_subject or source.focus):
+        yield Passage(_WHOLE_FILE * source.likelihood, source.path, whole)
     for lines in _cut(whole):
         distance = min(abs(lines.start - line) for line in [1, *source.focus]) / _PASSAGE_LINES
-        yield Passage(0.02 * source.likelihood / (1 + distance), source.path, lines)
+        yield Passage(_FILLER * source.likelihood / (1 + distance), source.path, lines)
 
 
 def _around(line: int, whole: Passage) -> Iterator[Passage]:
@@ -123,7 +148,7 @@ def _of_definitions(definitions: Sequence[Definition], suspicion: Suspicion) -> 
             worth = suspicion.of(definition, lines, is_prose)
             own.append(Passage(worth, definition.source.path, lines, definition.node.line))
     everything = list(chain.from_iterable(passages.values()))
-    total = sum(passage.worth * len(passage.lines) for passage in everything)
+    total = _total_worth(everything)
     for passage in everything:
         passage.worth *= _USUAL_ROOM_LINES / total
     return passages
@@ -149,7 +174,7 @@ def _parts_of(definition: Definition) -> Iterator[tuple[range, bool]]:
 
 def _docstring_of(node: Node) -> range | None:
     """Return the lines of a docstring that is long enough to be worth leaving out."""
-    body = node.child("body") if node.kind == "function" else None
+    body = node.child("body")
     first = body.children[0] if body and body.children else None
     if first and first.kind == "string" and first.last_line - first.line > 2:
         return range(first.line, first.last_line + 1)

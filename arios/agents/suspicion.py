@@ -21,6 +21,8 @@ _IN_A_TEST = 0.15
 _NAMED_BY_FAILURE = 3.5
 _NAMED_BY_TEST = 3.0
 _OWNER_NAMED_BY_FAILURE = 3.0
+_NAMED_AND_NO_OTHER = 2.0
+_TYPE_NAMED_AND_NO_OTHER = 10.0
 _SHARED_WORDS = 2.0
 _SAYS_THE_MESSAGE = 8.0
 _PROSE = 0.55
@@ -36,7 +38,10 @@ class Suspicion:
         self._said = "\n".join([*(failure.message for failure in failures), test_code])
         wanted = self._failure_words | _words(test_code)
         self._shared = {each: wanted & _words(each.source.text_of(each.lines)) for each in definitions}
-        self._holders = Counter(word for words in self._shared.values() for word in words)
+        self._in_code = _Rarity(self._shared.values())
+        self._in_names = _Rarity(map(_words, {each.node.name for each in definitions}))
+        owners = {name for each in definitions for name in (each.type_name, each.source.path.stem)}
+        self._in_owners = _Rarity(map(_words, owners))
         self._namesakes = Counter(each.node.name for each in definitions)
         self._is_traced = any(each.has_run for each in definitions)
         self._used_by_what_ran = {name for each in definitions if each.has_run for name in each.uses}
@@ -48,7 +53,7 @@ class Suspicion:
         suspicion = self._of_whole[definition]
         text = source.text_of(lines)
         if shared := self._shared[definition]:
-            suspicion *= _SHARED_WORDS ** self._rarity(shared & _words(text))
+            suspicion *= _SHARED_WORDS ** self._in_code.of(shared & _words(text))
         if not is_prose and any(phrase in self._said for phrase in _phrases(text)):
             suspicion *= _SAYS_THE_MESSAGE
         if is_prose:
@@ -86,15 +91,25 @@ class Suspicion:
         """The words of a test tell which feature it is about, even if it reaches that through many calls."""
         node = definition.node
         own = _words(node.name) & self._shared[definition]
-        factor = math.pow(_NAMED_BY_TEST, self._rarity(own))
-        factor *= math.pow(_NAMED_BY_FAILURE, self._rarity(own & self._failure_words))
+        in_failure = own & self._failure_words
+        factor = math.pow(_NAMED_BY_TEST, self._in_code.of(own))
+        factor *= math.pow(_NAMED_BY_FAILURE, self._in_code.of(in_failure))
+        factor *= math.pow(_NAMED_AND_NO_OTHER, self._in_names.of(in_failure))
         owners = f"{definition.source.path.stem} {node.parent.scope if node.parent else ''}"
         if _words(owners) & self._failure_words:
             factor *= _OWNER_NAMED_BY_FAILURE
-        return factor
+        of_type = _words(definition.type_name) & self._failure_words
+        return factor * math.pow(_TYPE_NAMED_AND_NO_OTHER, self._in_owners.of(of_type))
 
-    def _rarity(self, words: Iterable[str]) -> float:
-        """Return 1 for a word that only one definition has, and at most 2 for many such words."""
+
+class _Rarity:
+    """Tells how well words single out one of some sets of words."""
+
+    def __init__(self, sets: Iterable[set[str]]) -> None:
+        self._holders = Counter(word for words in sets for word in words)
+
+    def of(self, words: Iterable[str]) -> float:
+        """Return 1 for a word that only one set has, and at most 2 for many such words."""
         return min(2, math.sqrt(math.fsum(1 / self._holders[word] for word in words)))
 
 

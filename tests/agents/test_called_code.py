@@ -1,5 +1,6 @@
 """Which source a debug prompt shows when there is more than fits."""
 
+import itertools
 import sys
 
 import pytest
@@ -78,6 +79,25 @@ def test_the_constants_of_the_class_that_the_test_is_named_after_are_shown(proje
         project, "def test_reader():\n    assert 0", {"main.py": others + reader + others}
     )
     assert "PATTERN = '<.*>'" in prompt
+
+
+def test_of_many_classes_alike_the_one_that_the_test_names_is_shown_whole(project):
+    names = ["".join(letters).title() for letters in itertools.permutations("abdeko", 5)]
+    locale = "class {0}Locale(Locale):\n    past = 'before in {0}'\n    days = ['one in {0}']\n\n"
+    base = "class Locale:\n    def describe(self):\n        return self.past\n"
+    sources = {"main.py": base + "".join(map(locale.format, names))}
+    test = f"def test_{names[500].lower()}_locale():\n    assert main.Locale().describe()"
+    assert locale.format(names[500]).strip() in prompt_after_running_all(project, test, sources)
+
+
+def test_the_rest_of_a_file_that_ran_comes_before_small_files_that_did_not(project):
+    outside_definitions = "".join(f"register('plugin number {n}')\n" for n in range(200))
+    steps = STEPS[: STEPS.index("def step_50(")]
+    for number in range(19):
+        project.write(f"near{number}.py", steps.replace("step_", "other_")[:2400].rpartition("def")[0])
+    imports = "".join(f"import near{number}\n" for number in range(19))
+    sources = {"main.py": imports + steps + outside_definitions}
+    assert outside_definitions in prompt_after_running_all(project, "def test_a():\n    assert main.go()", sources)
 
 
 def test_a_long_docstring_gives_way_to_the_code_below_it(project):
