@@ -11,8 +11,10 @@ from arios.journal.recorder import Recorder
 from arios.journal.task_state import TaskState
 from arios.loading.problems import DocumentError
 from arios.reports.problems import describe
+from arios.schema.definition import EarlierWork
 from arios.schema.task_events import BranchChosen, TaskClosed, TaskReturned, TasksLanded, TasksLanding
 from arios.schema.tasks import TaskOutcome
+from arios.workspace.git import GitError
 
 DEFAULT_PREFIX = "arios/"
 
@@ -62,6 +64,17 @@ class Branch:
                 commit = self._on_top(commit, change_of(state), state.task.title)
                 included.append(state)
         return commit, included
+
+    def earlier_work(self, state: TaskState, start: str) -> EarlierWork | None:
+        """Return the work of a try that held tests obstructed, moved onto `start`, so that it is paid for only once."""
+        ended = next((each for each in reversed(state.tries) if each.outcome), None)
+        outcome = ended.outcome if ended else None
+        if not ended or not outcome or outcome.verdict != "obstructed" or not outcome.commit:
+            return None
+        with suppress(Conflict, GitError):  # `git gc` may have taken it.
+            commit = self._on_top(start, Change(ended.started.start, outcome.commit), state.task.title)
+            return EarlierWork(commit=commit, summary=outcome.summary)
+        return None
 
     def commit_for(self, tasks: Sequence[TaskState], tree: str, parent: str) -> str:
         """Return the commit that would land the tasks, of which the last gives the subject. No branch moves."""

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from arios.backlog.crew import Crew, TaskJob
 from arios.backlog.held_tests import failures_left_to_others
@@ -11,12 +12,19 @@ from arios.backlog.processes import Job
 from arios.backlog.prompt import task_prompt
 from arios.journal.task_state import TaskState
 from arios.recovery.context import RunContext
-from arios.schema.definition import RunDefinition
+from arios.schema.definition import EarlierWork, RunDefinition
 from arios.schema.task_events import TaskFinished, TaskProgressed, TaskStarted
 
 _POLL_SECONDS = 0.05
 _TIME_MARGIN_SECONDS = 30.0
 """A part gets a little more time than the run has left, so that the run's own deadline is what stops it."""
+
+
+class TaskStart(NamedTuple):
+    commit: str
+    """The branch's tip, with the tests of `held`."""
+    held: list[TaskState]
+    earlier_work: EarlierWork | None
 
 
 class Jobs:
@@ -48,17 +56,24 @@ class Jobs:
         limit = self._context.settings.work.jobs + 1
         return self._processes() < (limit if self._crew.is_local else min(limit, os.cpu_count() or 1))
 
-    def start_task(self, state: TaskState, start: str, held: list[TaskState], allowance_usd: float | None) -> None:
+    def start_task(self, state: TaskState, start: TaskStart, allowance_usd: float | None) -> None:
         backlog = self._context.state.definition.backlog
         assert backlog
-        prompt = task_prompt(state, backlog, self._night, held)
-        held_failures = failures_left_to_others(state, held, self._night)
-        order = task_order(self._part(start, start, allowance_usd), state.task, prompt, held_failures)
+        own = {
+            "held_failures": failures_left_to_others(state, start.held, self._night),
+            "earlier_work": start.earlier_work,
+        }
+        definition = self._part(start.commit, start.commit, allowance_usd).model_copy(update=own)
+        order = task_order(definition, state.task, task_prompt(state, backlog, self._night, start.held))
         number = self._night.tries + 1
-        held_ids = [each.task.id for each in held]
-        self._context.recorder.record(
-            TaskStarted(task_id=state.task.id, number=number, start=start, held=held_ids, allowance_usd=allowance_usd)
+        started = TaskStarted(
+            task_id=state.task.id,
+            number=number,
+            start=start.commit,
+            held=[each.task.id for each in start.held],
+            allowance_usd=allowance_usd,
         )
+        self._context.recorder.record(started)
         self._tasks[state.task.id] = self._crew.job(number)
         self._tasks[state.task.id].start(order)
 

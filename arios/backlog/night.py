@@ -4,7 +4,7 @@ from arios.backlog.allowance import next_allowance
 from arios.backlog.branch import Branch
 from arios.backlog.crew import Crew
 from arios.backlog.held_tests import never_turned_green, to_start_with
-from arios.backlog.jobs import Jobs
+from arios.backlog.jobs import Jobs, TaskStart
 from arios.backlog.landing import LandingQueue, conflict_of
 from arios.backlog.outcomes import why_it_cannot_judge
 from arios.backlog.repository import Repository
@@ -147,8 +147,11 @@ class Night(Run):
             if left is not None and allowance is None:
                 return
             state = ready.pop(0)
-            start, held = self._branch.with_tests_of(to_start_with(state, self._night), self._branch.tip())
-            self._jobs.start_task(state, start, held, allowance)
+            self._jobs.start_task(state, self._start_of(state), allowance)
+
+    def _start_of(self, state: TaskState) -> TaskStart:
+        commit, held = self._branch.with_tests_of(to_start_with(state, self._night), self._branch.tip())
+        return TaskStart(commit, held, self._branch.earlier_work(state, commit))
 
     def _give_held_tasks_a_last_chance(self) -> None:
         """The code for a held test may have landed from a task that ran beside it, and never saw it."""

@@ -1,7 +1,5 @@
 """The runs that `arios work` has others carry out: a task, or a verification of one commit."""
 
-from collections.abc import Sequence
-
 from arios.backlog.prompt import may_change_nothing
 from arios.loading.references import DEFAULT_AGENT
 from arios.loading.templates import escape
@@ -10,7 +8,7 @@ from arios.schema.base import Model, Record
 from arios.schema.config import ExecutionPolicy
 from arios.schema.definition import Base, RunDefinition
 from arios.schema.plan import Step
-from arios.schema.results import Failure, Verification
+from arios.schema.results import Verification
 from arios.schema.tasks import TaskOutcome
 
 STEP_ID = "task"
@@ -33,7 +31,7 @@ class Answer(Record):
     """The last results of the checks, which spare the next task a run of them."""
 
 
-def task_order(night: RunDefinition, task: Task, prompt: str, held_failures: Sequence[Failure] = ()) -> Order:
+def task_order(night: RunDefinition, task: Task, prompt: str) -> Order:
     """Return the order to do one task. `night` is the result of `part_definition`."""
     assert night.backlog
     step = Step(id=STEP_ID, agent=DEFAULT_AGENT, input=escape(prompt), description=task.title)
@@ -46,7 +44,6 @@ def task_order(night: RunDefinition, task: Task, prompt: str, held_failures: Seq
         "task_id": task.id,
         "judged_as_task": True,
         "may_change_nothing": may_change_nothing(task.title),
-        "held_failures": list(held_failures),
     }
     marked = task.summary_file or night.backlog.path
     is_asked_for = marked and not task.summary_file and marked.rpartition("/")[2] in f"{task.title}\n{task.details}"

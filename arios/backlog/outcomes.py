@@ -43,7 +43,7 @@ def outcome_of(report: Report, state: RunState, verification: Verification | Non
         return TaskOutcome(verdict="held", summary=summary, failures=own[:_MOST_HELD_FAILURES], failing=failing)
     if own != failures:
         inherited = [failure for failure in failures if failure not in own]
-        return TaskOutcome(verdict="obstructed", errors=report.errors, failures=inherited)
+        return TaskOutcome(verdict="obstructed", summary=summary, errors=report.errors, failures=inherited)
     if report.status == "blocked":
         return TaskOutcome(verdict="blocked", errors=report.errors)
     if _ran_out_of_money(report, state):

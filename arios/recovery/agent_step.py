@@ -23,10 +23,12 @@ from arios.recovery.ignored_edits import IgnoredWatch
 from arios.recovery.salvaging import salvaging_step
 from arios.recovery.step_evidence import as_verification
 from arios.recovery.step_rules import how_it_is_judged
+from arios.schema.definition import EarlierWork
 from arios.schema.events import Jumped, Reviewed, SnapshotTaken, StepEdited
 from arios.schema.plan import Step
 from arios.schema.protocol import AgentRequest
 from arios.schema.results import Verification
+from arios.workspace.git import Git
 from arios.workspace.snapshot import printable
 
 
@@ -49,7 +51,8 @@ class AgentStep(Performer):
         ignored = IgnoredWatch(context.workspace, before)
         try:
             with nullcontext() if agent.config.read_only else salvaging_step(context, before):
-                performed = self._ask(call, agent, protected)
+                earlier = context.state.definition.earlier_work
+                performed = _take_over(context, earlier) if earlier else self._ask(call, agent, protected)
         except TemplateError as error:
             return Performed(error=str(error))
         finally:
@@ -116,6 +119,14 @@ class AgentStep(Performer):
     def _protected_paths(self) -> list[str]:
         checkpoints = self.context.state.configured_checkpoints()
         return list(dict.fromkeys(glob for _, config in checkpoints for glob in config.protect))
+
+
+def _take_over(context: RunContext, work: EarlierWork) -> Performed:
+    location = context.location
+    assert location.git_dir
+    git = Git.plumbing(context.workdir.supervisor, location.root, location.git_dir)
+    git.run("restore", f"--source={work.commit}", "--worktree", "--no-recurse-submodules", "--", ".")
+    return Performed(None, work.summary.encode())
 
 
 def _output(result: AgentResult, marker: str | None) -> bytes:

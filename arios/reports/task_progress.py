@@ -21,8 +21,8 @@ def task_lines(event: Event, state: RunState) -> list[Line]:
         case e.TaskFinished(outcome=TaskOutcome(verdict="held")):
             return [Line(f"task {event.task_id}: held, since its tests fail until their code exists", "notable")]
         case e.TaskFinished(outcome=TaskOutcome(verdict="obstructed")):
-            return [Line(f"task {event.task_id}: can't be judged beside held tests that stop the checks", "notable")]
-        case e.TaskReturned():
+            return [Line(f"task {event.task_id}: to be judged without held tests that stop the checks", "notable")]
+        case e.TaskReturned() if not _was_obstructed(state.backlog.tasks[event.task_id]):
             return [Line(f"task {event.task_id}: to be done again. {event.text}".strip(), "notable")]
         case e.TasksLanded():
             return [_landed_line(state.backlog.tasks[name], event.commit) for name in event.task_ids]
@@ -31,6 +31,11 @@ def task_lines(event: Event, state: RunState) -> list[Line]:
         case e.TaskClosed():
             return [Line(f"task {event.task_id}: {event.status}", "bad")]
     return []
+
+
+def _was_obstructed(state: TaskState) -> bool:
+    outcome = state.last.outcome if state.tries else None
+    return bool(outcome and outcome.verdict == "obstructed")
 
 
 def _landed_line(state: TaskState, commit: str) -> Line:

@@ -62,6 +62,14 @@ class ReviewScope(Model):
     """The base has no such checkpoint, so it comes from the change."""
 
 
+class EarlierWork(Model):
+    """What a task's agent has done already, in a try that could not be judged."""
+
+    commit: str
+    """A child of the commit that this try starts from."""
+    summary: str
+
+
 class RunDefinition(Model):
     """`recover`, `verify`, `work`, `review` and `bisect` are plans of one phase without steps."""
 
@@ -91,6 +99,8 @@ class RunDefinition(Model):
     judged_as_task: bool = False
     """The plan is one agent step and one checkpoint, which judges the step and its repairs as one change."""
     may_change_nothing: bool = False
+    earlier_work: EarlierWork | None = None
+    """It takes the place of the task's call of its agent."""
     held_failures: list[Failure] = []
     """How the held tests that a task starts with fail, where other tasks may yet write their code."""
 

@@ -124,7 +124,8 @@ class RemoteCrew(Crew):
             CONTROL: self._packer.pack(control),
             BASELINE: BASELINES.dump_json(known_baseline(self._context.location, control)),
         }
-        return self._remote.wrap(files, [start, tip])
+        earlier = job.unsent.definition.earlier_work
+        return self._remote.wrap(files, [earlier.commit if earlier else start, tip])
 
     def _stop_spending_past_the_limit(self) -> None:
         """An agent that takes no limit may overrun its share. What is already paid for may still pass and land."""

@@ -300,7 +300,9 @@ def test_held_tests_that_do_not_compile_fail_no_other_task(project):
     project.write("shop.go", "package shop\n\nfunc Total() int { return 3 }\n")
     test = 'package shop\n\nimport "testing"\n\nfunc TestNAME(t *testing.T) {\n\tif NAME() != 3 {\n\t\tt.Fail()\n\t}\n}'
     project.write("shop_test.go", test.replace("NAME", "Total"))
+    project.write("OLD", "old\n")
     project.commit()
+    script(project, 3, "rm OLD; echo notes > NOTES; echo 'Wrote the notes.'")
     for tests_task, code_task, name in (1, 4, "A"), (2, 5, "B"):
         script(project, tests_task, write(f"{name}_test.go", test.replace("NAME", name)))
         script(project, code_task, write(f"{name}.go", f"package shop\n\nfunc {name}() int {{ return Total() }}"))
@@ -308,7 +310,8 @@ def test_held_tests_that_do_not_compile_fail_no_other_task(project):
     report = work(project)
 
     assert statuses(report) == ["done"] * 5
-    assert project.trace() == ["1", "2", "3", "3", "4", "4", "5"]
+    assert project.trace() == ["1", "2", "3", "4", "5"]
     assert subjects(project, report) == ["Write notes", "Add A", "Add B"]
     assert [task["commit"] for task in report["tasks"][:2]] == [task["commit"] for task in report["tasks"][3:]]
+    assert (report["tasks"][2]["files"], report["tasks"][2]["summary"]) == (["NOTES", "OLD"], "Wrote the notes.")
     assert report["warnings"] == []
