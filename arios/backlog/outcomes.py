@@ -79,7 +79,7 @@ def _summary(report: Report) -> str:
 
 def _known_failing(verification: Verification) -> list[str]:
     tests = [
-        test for results in verification.ledgers.values() for test, result in results.items() if result == "failed"
+        test for results in verification.test_results.values() for test, result in results.items() if result == "failed"
     ]
     unloadable = [name for names in verification.unloadable.values() for name in names]
     places = [name for failure in verification.known for name in [failure.test or failure.file] if name]

@@ -42,7 +42,7 @@ def failing_tests(verification: Verification) -> dict[str, list[str]]:
         if check.status != "failed":
             continue
         errors = errors_of(verification, check.name)
-        results = verification.ledgers.get(check.name, {})
+        results = verification.test_results.get(check.name, {})
         tests = [failure.test for failure in errors if failure.test]
         named = {*tests, *(failure.test for failure in verification.known if failure.test)}
         # A parent fails with its subtest, and choosing it would choose every other subtest too.

@@ -95,7 +95,7 @@ class Tally:
         )
         return Verification(
             result=result,
-            ledgers=test_results,
+            test_results=test_results,
             unlisted=unlisted,
             kept_going=[self._shown(name) for name, outcome in self._outcomes.items() if outcome.kept_going],
             selected=self._by_check(lambda outcome: outcome.selected),

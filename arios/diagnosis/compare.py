@@ -47,8 +47,8 @@ def compare(before: Verification, after: Verification, renames: Mapping[str, str
     ran = {check.name for check in after.result.checks if check.status != "skipped"}
     comparison.fixed = [failure for failures in old.values() for failure in failures if failure.check in ran]
 
-    for check, tests in before.ledgers.items():
-        now = after.ledgers.get(check, {})
+    for check, tests in before.test_results.items():
+        now = after.test_results.get(check, {})
         names_passes = "passed" in now.values()
         for test, verdict in tests.items():
             current = now.get(_moved(test, renames))
@@ -64,7 +64,7 @@ def compare(before: Verification, after: Verification, renames: Mapping[str, str
 def failures_by_identity(verification: Verification, renames: Mapping[str, str] = {}) -> dict[Identity, list[Failure]]:
     """Every error, listed or not. A test counts once, however many errors it has."""
     errors = [*verification.result.failures, *verification.unlisted]
-    for check, tests in verification.ledgers.items():
+    for check, tests in verification.test_results.items():
         failed = (test for test, verdict in tests.items() if verdict == "failed")
         errors += (Failure(check=check, category="test_failure", test=test) for test in failed)
     found: dict[Identity, list[Failure]] = defaultdict(list)

@@ -78,7 +78,7 @@ def part_of(verification: Verification, name: str) -> Verification:
     result = CheckpointResult(passed=not failures, checks=checks, failures=failures)
     return Verification(
         result=result,
-        ledgers={name: verification.ledgers.get(name, {})},
+        test_results={name: verification.test_results.get(name, {})},
         unloadable={name: verification.unloadable.get(name, [])},
     )
 

@@ -108,7 +108,7 @@ def _still_there(tests: Selection, green: Verification) -> Selection:
     """A repair may change a test's id, and a file that failed to load may now have no tests of its own."""
     chosen = {}
     for check, ids in tests.items():
-        passed = green.ledgers.get(check, {})
+        passed = green.test_results.get(check, {})
         is_known = all(test in passed or any(other.startswith(test) for other in passed) for test in ids)
         chosen[check] = ids if is_known else []
     return chosen

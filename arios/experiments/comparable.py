@@ -63,7 +63,7 @@ def _stopped_early(
         return True
     # A file that doesn't load hides nothing else only if other tests have run.
     has_run_tests = any(failure.test for failure in errors) or bool(result.tests and result.tests.passed)
-    has_run_tests = has_run_tests or "passed" in verification.ledgers.get(result.name, {}).values()
+    has_run_tests = has_run_tests or "passed" in verification.test_results.get(result.name, {}).values()
     return not has_run_tests or not (result.tests or result.name in verification.kept_going)
 
 

@@ -23,7 +23,7 @@ def without_known(verification: Verification, known: Sequence[Failure]) -> Verif
         failures = [failure for failure in [*result.failures, *verification.unlisted] if failure.check == check.name]
         own_known = [failure for failure in known if failure.check == check.name]
         if own_known:
-            failures = _new_errors(failures, own_known, verification.ledgers.get(check.name, {}))
+            failures = _new_errors(failures, own_known, verification.test_results.get(check.name, {}))
             check = _with_only(check, failures, len(own_known))
             headlines[check.name] = f"{check.name}: {check.error}: {_line(failures[0])}" if failures else ""
         checks.append(check)

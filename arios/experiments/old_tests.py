@@ -86,4 +86,4 @@ def _could_not_load(failure: Failure, old: Verification) -> bool:
 def _is_silenced(failure: Failure, control: Verification) -> bool:
     if not failure.test:
         return failure.category == "lint"
-    return control.ledgers.get(failure.check or "", {}).get(failure.test) != "passed"
+    return control.test_results.get(failure.check or "", {}).get(failure.test) != "passed"

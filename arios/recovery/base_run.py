@@ -26,7 +26,9 @@ def known_result_at_base(context: RunContext, config: CheckpointConfig) -> Verif
         checks=[check for part in parts for check in part.result.checks],
         failures=[failure for part in parts for failure in part.result.failures],
     )
-    return Verification(result=result, ledgers={name: tests for part in parts for name, tests in part.ledgers.items()})
+    return Verification(
+        result=result, test_results={name: tests for part in parts for name, tests in part.test_results.items()}
+    )
 
 
 def result_at_base(

@@ -54,7 +54,7 @@ class Advance:
         old = _totals(self.before, check)
         new = _totals(self.after, check)
         if failure.test:
-            return failure.test not in self.before.ledgers.get(check, {}) and new.ran > old.ran
+            return failure.test not in self.before.test_results.get(check, {}) and new.ran > old.ran
         if new.passed > old.passed and not new.failed:
             return True  # the tests pass, and the command went on to its next part
         is_cleared = not any(remaining.check == check for remaining in self.comparison.remaining)
@@ -96,4 +96,4 @@ class Advance:
 def _totals(verification: Verification, check: str) -> TestTotals:
     """Return the runner's own totals, or count the results where it prints none."""
     totals = next((result.tests for result in verification.result.checks if result.name == check), None)
-    return totals or TestTotals(**Counter[str](verification.ledgers.get(check, {}).values()))
+    return totals or TestTotals(**Counter[str](verification.test_results.get(check, {}).values()))

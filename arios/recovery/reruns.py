@@ -84,4 +84,4 @@ def _with_passes(red: Verification, green: Verification) -> Verification:
     passed = {check.name: check for check in green.result.checks}
     checks = [passed.get(check.name, check) for check in red.result.checks]
     result = green.result.model_copy(update={"checks": checks})
-    return green.model_copy(update={"result": result, "ledgers": {**red.ledgers, **green.ledgers}})
+    return green.model_copy(update={"result": result, "test_results": {**red.test_results, **green.test_results}})

@@ -46,4 +46,4 @@ def as_verification(workdir: Workdir, step: Step, log: Path | None, exit_code: i
     )
     failures = of_check(step.id, diagnosis.failures)
     result = CheckpointResult(name=step.id, passed=exit_code == 0, checks=[check], failures=failures)
-    return Verification(result=result, ledgers={step.id: diagnosis.test_results})
+    return Verification(result=result, test_results={step.id: diagnosis.test_results})

@@ -61,4 +61,4 @@ def _is_of_new_test(context: RunContext, config: CheckpointConfig, own_files: se
     base = context.state.definition.base
     results = BaseResults(context.location.state_dir, context.location.project_dir)
     before = base and results.get(base.commit, config, failure.check, None)
-    return bool(failure.test and before and failure.test not in before.ledgers[failure.check])
+    return bool(failure.test and before and failure.test not in before.test_results[failure.check])

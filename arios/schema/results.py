@@ -238,7 +238,8 @@ class Verification(Record):
     """A result with the evidence that comparisons need and the report leaves out."""
 
     result: CheckpointResult
-    ledgers: dict[str, dict[str, Verdict]] = Field({}, description="The test results, by check name and test id.")
+    # The first release's journals hold it under the alias.
+    test_results: dict[str, dict[str, Verdict]] = Field({}, alias="ledgers", description="By check name and test id.")
     unlisted: list[Failure] = Field([], description="The failures beyond those that the result lists.")
     known: list[Failure] = Field([], description="The failures that also occur at the base, and so don't count.")
     kept_going: list[str] = Field([], description="The checks whose runner was made to go on after a failure.")

@@ -36,6 +36,6 @@ def is_alike(own: Verification, baseline: Baseline) -> bool:
     """Whether each test has the same result, and each check as many failures."""
     for theirs in baseline:
         ours = part_of(own, theirs.result.checks[0].name)
-        if ours.ledgers != theirs.ledgers or len(ours.result.failures) != len(theirs.result.failures):
+        if ours.test_results != theirs.test_results or len(ours.result.failures) != len(theirs.result.failures):
             return False
     return bool(baseline)

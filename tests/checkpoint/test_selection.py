@@ -69,7 +69,7 @@ def test_every_test_is_named_and_the_failures_are_those_of_a_plain_run(project, 
     expected = {"good": "passed", "bad": "failed", "idle": "skipped", "other": "passed"}
     unresolved = ["unnamed"] * suite.resolves_names_late
     expected |= dict.fromkeys(unresolved, "failed")
-    assert named.ledgers == {"test": {suite.id(word): verdict for word, verdict in expected.items()}}
+    assert named.test_results == {"test": {suite.id(word): verdict for word, verdict in expected.items()}}
     assert named.unloadable.get("test", []) == list(map(suite.id, unresolved))
     assert failed_assertions(named) == {suite.id("bad")}
     assert sorted(failing_tests(named)["test"]) == list(map(suite.id, ["bad", *unresolved]))
@@ -164,14 +164,14 @@ def test_only_the_chosen_tests_run_and_decide(project, verify, write_suite, runn
     good = verify(suite.command, [suite.id("good")])
     assert good.result.passed
     assert good.selected == {"test": [suite.id("good")]}
-    assert good.ledgers == {"test": {suite.id("good"): "passed"}}
+    assert good.test_results == {"test": {suite.id("good"): "passed"}}
     # node:test can only choose a whole suite.
     assert project.trace() == (["good", "bad", "unnamed"] if runner == "node:test" else ["good"])
 
     absent = [suite.id("gone"), suite.id("idle")]
     mixed = verify(suite.command, [suite.id("bad"), suite.id("other"), *absent])
     assert mixed.missing == {"test": absent}
-    assert mixed.ledgers["test"][suite.id("other")] == "passed"
+    assert mixed.test_results["test"][suite.id("other")] == "passed"
     assert [failure.test for failure in mixed.result.failures] == [None, suite.id("bad")]
 
 
@@ -198,7 +198,7 @@ def test_a_file_that_did_not_load_can_be_chosen(project, verify, write_suite, ru
     project.write(suite.other_file, suite.files[suite.other_file])
     mended = verify(suite.command, [entry])
     assert (mended.result.passed, project.trace()) == (True, ["other"])
-    assert mended.ledgers == {"test": {suite.id("other"): "passed"}}
+    assert mended.test_results == {"test": {suite.id("other"): "passed"}}
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_file_that_did_not_load_can_be_chosen(project, verify, write_suite, ru
 )
 def test_keep_going_lifts_the_stop_at_the_first_failure(project, verify, write_suite, runner, command):
     suite = write_suite(runner)
-    results = verify(command, keep_going=True).ledgers["test"]
+    results = verify(command, keep_going=True).test_results["test"]
     assert results[suite.id("other")] == "passed"
     assert len(project.trace()) == 3 + suite.resolves_names_late
 
@@ -242,7 +242,7 @@ def test_selection_reaches_the_runner_behind_other_commands(project, verify, wri
     test = "good" if runner == "cargo" else suite.id("good")
     verification = verify(command, [test])
     assert (verification.result.errors, project.trace()) == ([], ["good"])
-    assert verification.ledgers == {"test": {test: "passed"}}
+    assert verification.test_results == {"test": {test: "passed"}}
 
 
 @pytest.mark.parametrize(
@@ -279,7 +279,7 @@ def test_runners_that_the_tests_start_are_left_alone(project, verify, write_suit
     )
     project.write("run.py", "import os\nos.execvp('pytest', 'pytest -p xdist.plugin -n 1 test_outer.py'.split())")
     verification = verify("python run.py", ["test_outer.py::test_outer"])
-    assert verification.ledgers == {"test": {"test_outer.py::test_outer": "passed"}}
+    assert verification.test_results == {"test": {"test_outer.py::test_outer": "passed"}}
     assert len(project.trace()) == 4
 
 
@@ -295,14 +295,14 @@ def test_a_runner_inside_an_unknown_one_is_not_narrowed(project, verify, write_s
     )
     verification = verify("python run.py", ["nested"])
     assert (verification.result.passed, verification.selected) == (True, {})
-    assert verification.ledgers == {"test": {"nested": "passed"}}
+    assert verification.test_results == {"test": {"nested": "passed"}}
 
 
 def test_the_projects_own_sitecustomize_still_loads(project, verify):
     project.write("site/sitecustomize.py", "MARK = 1")
     project.write("test_site.py", "import sys\ndef test_site(): assert sys.modules['sitecustomize'].MARK")
     verification = verify("pytest -q", env={"PYTHONPATH": "site"})
-    assert verification.ledgers == {"test": {"test_site.py::test_site": "passed"}}
+    assert verification.test_results == {"test": {"test_site.py::test_site": "passed"}}
 
 
 @pytest.mark.parametrize(
@@ -317,7 +317,7 @@ def test_the_plugins_are_not_in_the_projects_coverage(project, verify, write_sui
         pytest.skip("coverage is not installed")
     suite = write_suite(runner)
     verification = verify(command)
-    assert verification.ledgers == {"test": {suite.id("other"): "passed"}}
+    assert verification.test_results == {"test": {suite.id("other"): "passed"}}
     assert set(re.findall(r"([\w.]+\.(?:py|cjs)) +[|\d]", verification.result.output)) == {file}
 
 
@@ -326,7 +326,7 @@ def test_junit_ids_can_be_chosen_and_the_whole_report_is_kept(project, verify, w
     keys = {"command": "pytest -q --junitxml=junit.xml", "junit": ["junit.xml"]}
     failing = failing_tests(verify(**keys))["test"]
     report = project.read("junit.xml")
-    assert verify(tests=failing, **keys).ledgers == {"test": dict.fromkeys(failing, "failed")}
+    assert verify(tests=failing, **keys).test_results == {"test": dict.fromkeys(failing, "failed")}
     assert sorted(project.trace()) == ["bad", "unnamed"]
     assert project.read("junit.xml") == report
 
@@ -336,7 +336,7 @@ def test_the_projects_reporters_still_write(project, verify, write_suite):
     project.write(
         "vitest.config.mjs", 'export default { test: { reporters: ["dot", "junit"], outputFile: "junit.xml" } };'
     )
-    assert verify("vitest run --bail 1", keep_going=True).ledgers["test"][suite.id("unnamed")] == "failed"
+    assert verify("vitest run --bail 1", keep_going=True).test_results["test"][suite.id("unnamed")] == "failed"
     assert project.read("junit.xml").count("<testcase ") == 5
 
 

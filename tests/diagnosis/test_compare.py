@@ -4,7 +4,7 @@ from arios.schema.results import CheckpointResult, CheckResult, Failure, Verific
 
 def verified(*failures, tests=None, unlisted=(), status="failed"):
     result = CheckpointResult(passed=False, checks=[CheckResult(name="c", status=status)], failures=failures)
-    return Verification(result=result, ledgers={"c": tests or {}}, unlisted=unlisted)
+    return Verification(result=result, test_results={"c": tests or {}}, unlisted=unlisted)
 
 
 def finding(message="F401 `os` imported but unused", file="a.py", line=1, **more):

@@ -13,13 +13,15 @@ VERDICTS = {"+": "passed", "-": "failed", "~": "skipped"}
 
 def run(tests="", totals=None, exit_code=None, **fields):
     """`tests` are ids behind a verdict's sign. The totals are theirs unless given; () means none were printed."""
-    ledger = {test[1:]: VERDICTS[test[0]] for test in tests.split()}
+    results = {test[1:]: VERDICTS[test[0]] for test in tests.split()}
     if totals is None:
-        totals = [list(ledger.values()).count(verdict) for verdict in VERDICTS.values()]
+        totals = [list(results.values()).count(verdict) for verdict in VERDICTS.values()]
     counts = TestTotals(**dict(zip(VERDICTS.values(), totals, strict=True))) if totals else None
     code = int(bool(counts and counts.failed)) if exit_code is None else exit_code
     status = "failed" if code else "passed"
-    return Run(CheckResult(name="test", status=status, exit_code=code, tests=counts, runner="pytest", **fields), ledger)
+    return Run(
+        CheckResult(name="test", status=status, exit_code=code, tests=counts, runner="pytest", **fields), results
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ def test_a_new_test_may_skip():
 def test_a_task_may_not_drop_a_row_that_now_fails(bench, after, outcome, is_rejected):
     bench.begin({"test_a.py": "ROWS = [1, 2]\nassert ROWS\n"}, subject="task")
     old, new = (
-        Verification(result=CheckpointResult(passed=True, checks=[each.check]), ledgers={"test": each.results})
+        Verification(result=CheckpointResult(passed=True, checks=[each.check]), test_results={"test": each.results})
         for each in (run("+p[1] +p[2]"), run(after))
     )
     rerun = Rerun(old, new, bench.tree(bench.baseline))

@@ -72,7 +72,7 @@ class Symptoms:
     def are_named_in(self, identities: Iterable[Identity], green: Verification) -> bool:
         """Whether the runner named one of them as passing. Otherwise the tree may just lack the test."""
         failures = (self.failures[identity] for identity in identities)
-        return any(failure.test in green.ledgers.get(failure.check or "", {}) for failure in failures)
+        return any(failure.test in green.test_results.get(failure.check or "", {}) for failure in failures)
 
     def _never_ran(self, now: Failure, then: Failure, other: Verification) -> bool:
         check = now.check or ""
@@ -81,7 +81,7 @@ class Symptoms:
         return was_unloadable and not is_unloadable
 
     def _of_test(self, test: str, check: CheckResult, other: Verification) -> Outcome:
-        results = other.ledgers.get(check.name, {})
+        results = other.test_results.get(check.name, {})
         own = [results[test]] if test in results else [results[each] for each in results if covers(test, each)]
         if "passed" in own:
             return "passes"

@@ -102,7 +102,7 @@ def paired_runs(before: Verification, after: Verification) -> Iterator[tuple[Run
     earlier = {check.name: check for check in before.result.checks}
     for check in after.result.checks:
         if check.name in earlier and "skipped" not in (check.status, earlier[check.name].status):
-            old, new = before.ledgers.get(check.name, {}), after.ledgers.get(check.name, {})
+            old, new = before.test_results.get(check.name, {}), after.test_results.get(check.name, {})
             yield Run(earlier[check.name], old), Run(check, new)
 
 

@@ -120,7 +120,7 @@ def verification(*failures, results=None, status=None, unloadable=(), **check):
     failures = [failure.model_copy(update={"check": "test"}) for failure in failures]
     return Verification(
         result=CheckpointResult(passed=status == "passed", checks=[result], failures=failures),
-        ledgers={"test": results or {}},
+        test_results={"test": results or {}},
         unloadable={"test": list(unloadable)},
     )
 
