@@ -9,6 +9,7 @@ from arios.loading.validation import validate_model
 from arios.runner.library import StrPath, checked, locate_project
 from arios.runner.session import Frontend
 from arios.schema.config import RunOptions
+from arios.schema.errors import InvalidInput
 from arios.schema.report import Report
 from arios.workers.choosing import choose_crew, work_settings
 
@@ -28,6 +29,8 @@ def work_backlog(
     given = (options.model_dump(exclude_unset=True) if isinstance(options, RunOptions) else dict(options or {})) | flags
     own = {name: given.pop(name) for name in _OWN_OPTIONS if name in given}
     run_options = validate_model(RunOptions, given, "options")
+    if foreign := [name for name in ("only", "isolate", "revert") if getattr(run_options, name)]:
+        raise InvalidInput(f"`work` has no option {foreign[0]}. Leave it out.")
     location = locate_project(cwd)
     settings = work_settings(own, location)
     if isinstance(backlog, Sequence) and not isinstance(backlog, str):

@@ -42,6 +42,7 @@ def shop(project):
         ({"temporal": "http://localhost:7233"}, "not HOST:PORT"),
         ({"temporal": "localhost:99999"}, "not HOST:PORT"),
         ({**SERVER, "queue": ""}, "queue"),
+        ({"only": ["lint"]}, "`work` has no option only"),
         ({**SERVER, "remote": "upstream"}, "Name one of origin"),
         ({**SERVER, "agent_command": "agent --key sk-of-this-machine"}, r"agent --key \*\*\*` holds a secret"),
     ],
