@@ -30,7 +30,7 @@ class CheckOutcome:
     missing: list[str] = field(default_factory=list)
     unloadable: list[str] = field(default_factory=list)
     called: dict[str, list[int]] = field(default_factory=dict)
-    """These five are described in `Verification`."""
+    """This and the four fields above it are described in `Verification`."""
 
 
 def failed(category: Category, message: str, file: str | None = None, output: str = "") -> CheckOutcome:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arios.checkpoint.env_files import EnvFileError, with_env_files
+from arios.checkpoint.file_and_url import check_file, check_url
 from arios.checkpoint.outcome import CheckOutcome, failed
-from arios.checkpoint.resources import check_file, check_url
 from arios.checkpoint.selection import Scope, Selection, scope_of
 from arios.checkpoint.tally import Tally
 from arios.journal.files import RunFiles

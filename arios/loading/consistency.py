@@ -46,7 +46,8 @@ def _problems(plan: Plan) -> Iterator[tuple[KeyPath, str]]:
             yield (*here, "id"), f"duplicate phase id `{shorten(phase.id)}`; give each phase its own"
         phases.add(phase.id)
         for number, reference in enumerate(phase.checkpoint):
-            if reference.is_empty if isinstance(reference, CheckpointConfig) else not reference.strip():
+            is_empty = reference.is_empty if isinstance(reference, CheckpointConfig) else not reference.strip()
+            if is_empty:
                 yield (*here, "checkpoint", number), f"the checkpoint {NOTHING_TO_CHECK}"
         for number, step in enumerate(phase.steps):
             if problem := _id_problem(step.id, earlier):
@@ -62,10 +63,9 @@ def _problems(plan: Plan) -> Iterator[tuple[KeyPath, str]]:
 def _id_problem(step_id: str, earlier: dict[str, Step]) -> str | None:
     if step_id in earlier:
         return f"duplicate step id `{shorten(step_id)}`; give each step its own"
-    is_odd = (
-        "/" in step_id or step_id in (".", "..") or not step_id.strip() or not "".join(step_id.split(" ")).isprintable()
-    )
-    if is_odd or len(valid_unicode(step_id).encode()) > _LONGEST_ID_BYTES:
+    is_path = "/" in step_id or step_id in (".", "..")
+    is_readable = step_id.strip() and step_id.isprintable()
+    if is_path or not is_readable or len(valid_unicode(step_id).encode()) > _LONGEST_ID_BYTES:
         return (
             f"the step id {shorten(repr(step_id))} can't name a file in $ARIOS_OUTPUTS; "
             f"use up to {_LONGEST_ID_BYTES} bytes, without `/` or control characters"

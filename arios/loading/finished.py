@@ -16,7 +16,6 @@ def finished_phases(plan: Plan, project: Path, verified: Mapping[str, bool]) -> 
     }
     waves = list(dict.fromkeys(part.wave_phase for part in plan.parts if part.wave_phase))
     open_waves = {part.wave_phase for part in plan.parts if part.id not in finished}
+    skipped = {f"{part} has its SUMMARY.md": phases for part, phases in finished.items()}
     # The last wave is always verified, to show that the finished work still holds.
-    return {f"{part} has its SUMMARY.md": phases for part, phases in finished.items()} | {
-        f"every plan of {wave} is done": [wave] for wave in waves[:-1] if wave not in open_waves
-    }
+    return skipped | {f"every plan of {wave} is done": [wave] for wave in waves[:-1] if wave not in open_waves}

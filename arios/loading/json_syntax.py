@@ -12,7 +12,8 @@ _TOKEN = rf'{JSON_STRING}|[{{}}\[\],:\n]|[^\s{{}}\[\],:"]+'
 
 
 def parse(text: str) -> object:
-    if sum(map(text.count, ",[{")) > MAX_VALUES and sum(map(re.sub(JSON_STRING, "", text).count, ",[{")) > MAX_VALUES:
+    # Taking the strings out is slow, so it is done only for a text that may be over the limit.
+    if _most_values(text) > MAX_VALUES and _most_values(re.sub(JSON_STRING, "", text)) > MAX_VALUES:
         raise DocumentError(TOO_MANY)
     try:
         try:
@@ -28,6 +29,10 @@ def parse(text: str) -> object:
         raise DocumentError(TOO_DEEP) from None
     except ValueError:
         raise DocumentError("holds a number that is too long; put it in quotes") from None
+
+
+def _most_values(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def key_lines(text: str) -> Iterator[tuple[KeyPath, int]]:

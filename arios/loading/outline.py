@@ -61,10 +61,8 @@ def _phase_lines(phase: Phase, checkpoint: Callable[[str], CheckpointConfig | No
         yield f"only if one of these exists: {', '.join(phase.verify_if_exists)}"
     for name, reference in phase.checkpoints.items():
         if isinstance(reference, CheckpointConfig):
-            yield from (
-                "checks:" if name == phase.id else f"checkpoint {name}:",
-                *_indented(checkpoint_outline(reference)),
-            )
+            yield "checks:" if name == phase.id else f"checkpoint {name}:"
+            yield from _indented(checkpoint_outline(reference))
         elif not (config := checkpoint(reference)):
             yield f"checkpoint {name}: nothing is detected yet; if that is still so then, it is listed as unverified"
         elif reference in shown:

@@ -41,17 +41,17 @@ def render(template: str, values: Mapping[str, object]) -> str:
     """Sandboxed and bounded. A name that is not set is empty, and values are never expanded again."""
     if _is_plain(template):
         return template
-    from arios.loading import sandbox
+    from arios.loading import template_sandbox
 
-    return sandbox.render(template, values)
+    return template_sandbox.render(template, values)
 
 
 def template_names(template: str) -> TemplateNames:
     if _is_plain(template):
         return TemplateNames()
-    from arios.loading import sandbox
+    from arios.loading import template_sandbox
 
-    return sandbox.names_in(template)
+    return template_sandbox.names_in(template)
 
 
 def escape(text: str) -> str:

@@ -83,7 +83,8 @@ class Invocation:
         """The test runner, linter, formatter or type checker that it starts."""
         line = " ".join([self.program, *self.arguments, ""])
         for tool in any_ecosystem().tools:
-            if re.match(rf"(?:{tool.command}) ", line) if tool.command else tool.name == self.program:
+            is_started = re.match(rf"(?:{tool.command}) ", line) if tool.command else tool.name == self.program
+            if is_started:
                 return tool
         return None
 

@@ -13,7 +13,7 @@ from arios.project.tree import Tree, joined
 _MANAGERS = ("npm", "pnpm", "yarn", "lerna")
 _RUN_SEVERAL = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "turbo", "nx")
 _FOLDER_OPTIONS = ("-C", "--prefix", "--dir", "--cwd")
-_MEMBER_OPTIONS = ("-w", "--workspace", "workspace", "-F", "--filter", "--scope")
+_MEMBER_OPTIONS = ("--workspace", "workspace", "-F", "--filter", "--scope")
 _ALL_MEMBERS = {"-r", "--recursive", "-ws", "--workspaces", "workspaces", "turbo", "lerna", "nx"}
 _VERBS = ("run", "run-script", "workspace", "workspaces", "foreach")
 
@@ -54,7 +54,7 @@ def scripts_asked_for(tree: Tree, call: Invocation) -> Iterator[tuple[str, str, 
     if not is_manager and call.program not in _RUN_SEVERAL:
         return
     # pnpm's -w means the workspace's top, and takes no value.
-    members = call.values(*_MEMBER_OPTIONS[call.program == "pnpm" :])
+    members = call.values(*_MEMBER_OPTIONS) if call.program == "pnpm" else call.values("-w", *_MEMBER_OPTIONS)
     skipped = {*_VERBS, *members, *call.values(*_FOLDER_OPTIONS)}
     names = [word for word in call.operands if word not in skipped]
     passed_on = []

@@ -44,30 +44,36 @@ class Recipes:
         content = line.strip()
         if not content or content.startswith("#"):
             return
-        # Spaces where Make wants a tab are a fault that a repair may put right.
-        if (
-            line[0] in " \t"
-            and self._current
-            and (line[0] == "\t" or self._is_just or not re.fullmatch(_VARIABLE, content))
-        ):
+        if self._is_in_recipe(line):
             for rule in self._current:
                 rule.recipe.append(content)
             return
         content = re.sub(r"\s+#.*", "", content)
+        is_directive = re.match(_DIRECTIVE, content)
+        # A rule may start like a directive, as `export: a` and `$(NAME): a` do.
+        may_be_rule = not is_directive or ":" in content.replace(":=", "")
         if variable := re.fullmatch(_VARIABLE, content):
             self.variables.setdefault(variable[1], []).append(variable[2])
             if content.startswith("export"):
                 self.directives.append(squeezed(content))
-        elif not (re.match(_DIRECTIVE, content) and ":" not in content.replace(":=", "")) and (
-            head := re.fullmatch(_RULE, content)
-        ):
-            names = [head[1].split()[0].lstrip("@")] if self._is_just else self.expanded(head[1]).split()
-            self._current = [self.rules.setdefault(name, Rule()) for name in names]
-            for rule in self._current:
-                rule.needs += head[2].split()
-                rule.recipe += [head[3].strip()] if head[3] else []
-        elif re.match(_DIRECTIVE, content):
+        elif may_be_rule and (head := re.fullmatch(_RULE, content)):
+            self._begin_rule(*head.groups(""))
+        elif is_directive:
             self.directives.append(squeezed(content))
+
+    def _is_in_recipe(self, line: str) -> bool:
+        if not self._current or line[0] not in " \t":
+            return False
+        # Spaces where Make wants a tab are a fault that a repair may put right.
+        return line[0] == "\t" or self._is_just or not re.fullmatch(_VARIABLE, line.strip())
+
+    def _begin_rule(self, targets: str, needs: str, command: str) -> None:
+        names = [targets.split()[0].lstrip("@")] if self._is_just else self.expanded(targets).split()
+        self._current = [self.rules.setdefault(name, Rule()) for name in names]
+        for rule in self._current:
+            rule.needs += needs.split()
+            if command:
+                rule.recipe.append(command.strip())
 
     def expanded(self, text: str) -> str:
         for _ in range(5):
@@ -116,16 +122,19 @@ class Recipes:
         """By target, its commands other than compiling and linking, with the variables that they use."""
         view = {}
         for target in self.reached(targets):
-            lines = [
-                line for line in self.rules.get(target, Rule()).recipe if not re.fullmatch(_COMPILES, line.lstrip("@"))
-            ]
-            if lines:
-                local = [word for word in self.rules[target].needs if "=" in word]
+            rule = self.rules.get(target, Rule())
+            if lines := [line for line in rule.recipe if not _compiles(line)]:
+                local = [word for word in rule.needs if "=" in word]
                 view[target] = [squeezed(self.expanded(line)) for line in lines] + local
         return view
 
     def compiler_words(self, targets: Iterable[str]) -> set[str]:
-        lines = [line for target in self.reached(targets) for line in self.rules.get(target, Rule()).recipe]
-        compiling = [line for line in lines if re.fullmatch(_COMPILES, line.lstrip("@"))]
-        needs = [need for target in self.reached(targets) for need in self.rules.get(target, Rule()).needs]
+        """The words that the compiler gets for these targets, with their prerequisites and the usual flags."""
+        rules = [self.rules.get(target, Rule()) for target in self.reached(targets)]
+        compiling = [line for rule in rules for line in rule.recipe if _compiles(line)]
+        needs = [need for rule in rules for need in rule.needs]
         return set(self.expanded(" ".join([*compiling, *needs, "$(CFLAGS) $(CXXFLAGS) $(CPPFLAGS)"])).split())
+
+
+def _compiles(line: str) -> bool:
+    return bool(re.fullmatch(_COMPILES, line.lstrip("@")))

@@ -7,7 +7,16 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    WithJsonSchema,
+    WrapValidator,
+)
 
 
 def to_camel(name: str) -> str:
@@ -106,12 +115,16 @@ def _bool_as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no program can be given; remove it")
+    return text
+
+
 def _shell_text(value: Any) -> Any:
     if not isinstance(value, str):
         return _bool_as_text(value)
-    if "\0" in value:
-        raise ValueError("holds a NUL character, which no program can be given; remove it")
-    if not value.strip():
+    if not _without_nul(value).strip():
         raise ValueError("is empty; give a command or remove the key")
     return value
 
@@ -148,6 +161,8 @@ Integer = Annotated[int, BeforeValidator(_refuse_bool)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_refuse_bool)]
 Integers = Annotated[list[Integer], BeforeValidator(as_list, json_schema_input_type=int | list[int])]
 Texts = Annotated[list[str], BeforeValidator(as_list), _TEXTS_SCHEMA]
+Folder = Annotated[str, AfterValidator(_without_nul)]
+Folders = Annotated[list[Folder], BeforeValidator(as_list), _TEXTS_SCHEMA]
 ShellCommand = Annotated[str, BeforeValidator(_shell_text)]
 Environment = Annotated[
     dict[str, str], BeforeValidator(_environment, json_schema_input_type=dict[str, str | float | bool])

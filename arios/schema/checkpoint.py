@@ -11,6 +11,7 @@ from arios.schema.base import (
     Count,
     Duration,
     Environment,
+    Folder,
     Integer,
     Integers,
     Model,
@@ -64,7 +65,7 @@ class Check(Model, defer_build=False):
     status: Integers = Field([], description="Accepted HTTP statuses; by default 2xx and 3xx.")
     wait: Duration = Field(0.0, description="Keep trying this long.")
     timeout: Timeout | None = Field(None, description="How long one try may take.")
-    cwd: str | None = Field(None, description="The folder in which the command runs or the file is looked for.")
+    cwd: Folder | None = Field(None, description="The folder in which the command runs or the file is looked for.")
     env: Environment = Field({}, description="Variables for the command, on top of the checkpoint's.")
 
     @model_validator(mode="after")
@@ -100,7 +101,7 @@ class Service(Model):
     stop_timeout: Timeout | None = Field(
         None, description="This limits `stop_command` (by default 1m), and the wait between TERM and KILL (10s)."
     )
-    cwd: str | None = Field(None, description="The service's commands run in this folder of the project.")
+    cwd: Folder | None = Field(None, description="The service's commands run in this folder of the project.")
     env: Environment = Field({}, description="The service's commands get these variables on top of the checkpoint's.")
 
     @model_validator(mode="after")
@@ -153,7 +154,7 @@ class CheckpointConfig(Model):
     unprotect: Texts = Field([], description="Globs of tests or configuration that a repair may edit.")
     allow_no_tests: bool = Field(False, description="Let a test runner pass although it ran no test.")
     experiments: bool = Field(True, description="With false, its commands have effects, so no experiment reruns them.")
-    cwd: str | None = Field(None, description="The folder of the project in which the commands run.")
+    cwd: Folder | None = Field(None, description="The folder of the project in which the commands run.")
     env: Environment = Field({}, description="Variables for every command.")
     env_file: Texts = Field([], description="Every command gets the variables of these files, with `env` on top.")
     checks: list[Check] = Field([], description="Further checks, which run last.")

@@ -1,10 +1,11 @@
 """Settings that arios.toml and plans share, and the options of one run."""
 
+from collections.abc import Mapping
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from arios.schema.base import Count, Duration, Environment, Model, ShellCommand, Texts, Timeout, parse_duration
+from arios.schema.base import Count, Duration, Environment, Folders, Model, ShellCommand, Texts, Timeout, parse_duration
 
 BUILTIN = "builtin"
 PRESETS = (BUILTIN, "claude", "codex", "gemini", "opencode", "aider")
@@ -155,7 +156,7 @@ class Settings(Model):
     sandbox: bool = Field(
         False, description="Run agents, checks and steps under bubblewrap, which limits their writes."
     )
-    sandbox_writable: Texts = Field([], description="Commands in the sandbox may also write to these folders.")
+    sandbox_writable: Folders = Field([], description="Commands in the sandbox may also write to these folders.")
     recovery: RecoverySettings = Field(default_factory=RecoverySettings)
     policy: ExecutionPolicy = Field(default_factory=ExecutionPolicy)
     budget: Budget = Field(default_factory=Budget)
@@ -213,26 +214,21 @@ class RunOptions(Model):
         ladder = [*self.agent, *([COMMAND_AGENT] if self.agent_command else [])]
         recovery = {"agent": ladder or None, "max_attempts": self.max_attempts, "revert": self.revert}
         budget = {"max_time": self.max_time, "max_cost_usd": self.max_cost}
-        settings: dict[str, object] = {
-            "recovery": {key: value for key, value in recovery.items() if value is not None},
-            "budget": {key: value for key, value in budget.items() if value is not None},
+        flags = {
+            "agent": next((name for name in ladder if name != BUILTIN), BUILTIN) if ladder else None,
+            "agents": {COMMAND_AGENT: {"command": self.agent_command}} if self.agent_command else None,
+            "base": self.base,
+            "hidden": self.hidden or None,
+            "reviewer": self.reviewer or None,
+            "isolate": self.isolate,
+            "sandbox": self.sandbox,
+            "notify": self.notify,
+            "recovery": _given(recovery),
+            "budget": _given(budget),
+            "work": {"jobs": self.jobs} if self.jobs else None,
         }
-        if ladder:
-            settings["agent"] = next((name for name in ladder if name != BUILTIN), BUILTIN)
-        if self.base is not None:
-            settings["base"] = self.base
-        if self.hidden:
-            settings["hidden"] = self.hidden
-        if self.reviewer:
-            settings["reviewer"] = self.reviewer
-        if self.isolate is not None:
-            settings["isolate"] = self.isolate
-        if self.sandbox is not None:
-            settings["sandbox"] = self.sandbox
-        if self.notify:
-            settings["notify"] = self.notify
-        if self.jobs:
-            settings["work"] = {"jobs": self.jobs}
-        if self.agent_command:
-            settings["agents"] = {COMMAND_AGENT: {"command": self.agent_command}}
-        return Settings.model_validate(settings)
+        return Settings.model_validate(_given(flags))
+
+
+def _given(values: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}

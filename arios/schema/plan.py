@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from arios.schema.base import (
     Count,
     Environment,
+    Folder,
     Integers,
     Model,
     ShellCommand,
@@ -156,7 +157,7 @@ class Step(Model, defer_build=False):
     timeout: Timeout | None = Field(
         None, description="How long one try may take. The default is 10 minutes, and 20 for an agent."
     )
-    cwd: str | None = Field(None, description="The folder to run in, relative to the project.")
+    cwd: Folder | None = Field(None, description="The folder to run in, relative to the project.")
     env: Environment = Field(default_factory=new_dict, description="Variables to add to the step's environment.")
     retries: Count | None = Field(
         None, description="How often to retry this step, in place of the policy's `max_retries_per_step`."

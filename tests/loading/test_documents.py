@@ -84,6 +84,7 @@ REFUSED = {
     "pasted.yaml": ("name:\u00a0a\n\nsteps:\n- run: a\n", "non-breaking"),
     "nameless.toml": ('checkpoint.services = [{name = "", command = "a"}]', "but it should have at least 1 character"),
     "null.json": ('{"checkpoint": {"timeout": null}}', "timeout: is null"),
+    "folder.json": ('{"steps": [{"run": "a", "cwd": "\\u0000"}]}', "cwd: holds a NUL"),
     "empty.json": ("", "the file is empty"),
     "negated.yaml": ("steps:\n- run: ! grep x y\n", "quote text that starts with `!`"),
     "object.yaml": ("steps: !!python/object/apply:os.system [ls]", "is not supported"),

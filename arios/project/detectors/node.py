@@ -198,8 +198,10 @@ def _setup(survey: Survey, manager: str, members: list[str]) -> str:
 
 
 def _provides(survey: Survey, members: list[str], program: str) -> bool:
+    """Whether the program is installed, or a declared package is named like it."""
     tree, project = survey.tree, survey.project
-    folders = [*members, project, *filter(None, [posixpath.dirname(tree.nearest(project, "pnpm-lock.yaml") or "")]), ""]
+    top_of_workspace = posixpath.dirname(tree.nearest(project, "pnpm-lock.yaml") or "")
+    folders = [*members, project, top_of_workspace, ""]
     if any(DiskTree(survey.workdir.root).has(joined(folder, "node_modules/.bin", program)) for folder in folders):
         return True
     names = [name for folder in folders for name in declared_packages(tree, folder)]

@@ -20,8 +20,7 @@ from arios.project.ecosystems.python_environments import (
     manager_of,
 )
 from arios.project.ecosystems.python_manifests import PROJECT_FILES, name_in, project_name, read_pyproject, sections_of
-from arios.project.manifests import table
-from arios.project.tree import upward
+from arios.project.manifests import Document, table
 
 _FOR_TESTS = r"(?:extra|group) (?:unit-?)?test(?:s|ing)?|file (?:[\w/]*[-_/.])?test(?:s|ing)?[-_./]\w*\.?txt"
 _FOR_OTHER_JOBS = r"\bdocs?\b|release|publish|deploy|bench|build|[-_ ]min"
@@ -86,8 +85,10 @@ class Needs:
 
     def are_met_by(self, packages: Collection[str]) -> bool:
         """Whether the runner is there, and all that the project's own task for the tests installs."""
-        wanted = {name for task in self.test_tasks[:1] for name in self.names(task.sections, task.requirements, True)}
-        return all(name in packages for name in {*filter(self._is_needed, wanted), self.runner} if name)
+        wanted = [self.runner or ""]
+        for task in self.test_tasks[:1]:
+            wanted += filter(self._is_needed, self.names(task.sections, task.requirements, certain=True))
+        return all(name in packages for name in wanted if name)
 
     def _is_needed(self, package: str) -> bool:
         """The tests run without a linter, or a plugin that lints or reports, unless pytest's settings ask for it."""
@@ -149,7 +150,9 @@ def choose_route(needs: Needs) -> Route:
         return replace(route, prefix=f"{route.prefix}--with {needs.runner} ", packages={*route.packages, needs.runner})
     if survey.is_fresh and not manager:
         extra = [text for task in needs.test_tasks[:1] for text in task.requirements]
-        return _by_pip(needs, extra if needs.runner in (None, *needs.names([], extra)) else [*extra, str(needs.runner)])
+        if needs.runner and needs.runner not in needs.names([], extra):
+            extra.append(needs.runner)
+        return _by_pip(needs, extra)
     return route
 
 
@@ -220,41 +223,44 @@ def _on_path(needs: Needs, setup: str, is_activated: bool) -> Route:
 def _by_manager(needs: Needs, manager: str) -> Route:
     survey = needs.survey
     tools = table(read_pyproject(survey.tree, survey.project), "tool")
-    groups, extras = needs.named("group"), needs.named("extra")
+    groups = needs.named("group")
+    extras = needs.named("extra")
     installs = [section for section in needs.sections if not section.startswith("file ")]
     packages = needs.names([*installs, "group dev"])
     if manager == "uv":
-        declared = table(tools, "uv").get("default-groups", ["dev"])
-        defaults = declared if isinstance(declared, list) else groups  # "all"
-        packages |= needs.names(f"group {name}" for name in defaults)
-        options = [f"--group {shlex.quote(name)}" for name in groups if name not in defaults]
-        options += [f"--extra {shlex.quote(name)}" for name in extras]
-        options += ["--all-packages"] * ("workspace" in table(tools, "uv"))
-        # The members of a workspace share the tools that its top declares.
-        top = next(each for each in upward(survey.project) if survey.tree.has(posixpath.join(each, "uv.lock")))
-        if top != survey.project and (shared := needs.names([], sections_of(survey.tree, top).get("group dev", []))):
-            options.append("--all-packages")
-            packages |= shared
-        return Route(
-            packages,
-            " ".join(["uv run", *["--frozen"] * bool(survey.lock_file("uv.lock")), *dict.fromkeys(options), ""]),
-        )
+        return _by_uv(needs, table(tools, "uv"), packages)
     if manager == "poetry":
         optional = [name for name in groups if table(tools, "poetry", "group", name).get("optional")]
         options = [*(f"--with={name}" for name in optional), *(f"--extras={name}" for name in extras)]
         setup = shlex.join(["poetry", "install", *options])
     elif manager == "pdm":
-        setup = shlex.join(
-            ["pdm", "install", "--frozen-lockfile", *(f"-G{name}" for name in dict.fromkeys(groups + extras))]
-        )
+        options = [f"-G{name}" for name in dict.fromkeys(groups + extras)]
+        setup = shlex.join(["pdm", "install", "--frozen-lockfile", *options])
     else:
         setup = "pipenv sync --dev" if survey.lock_file("Pipfile.lock") else "pipenv install --dev --skip-lock"
     return Route(packages, f"{manager} run ", setup=setup)
 
 
+def _by_uv(needs: Needs, settings: Document, packages: set[str]) -> Route:
+    """`uv run` installs what it is told to, so there is no setup."""
+    survey = needs.survey
+    declared = settings.get("default-groups", ["dev"])
+    defaults = declared if isinstance(declared, list) else needs.named("group")  # "all"
+    options = ["--frozen"] if survey.lock_file("uv.lock") else []
+    options += [f"--group {shlex.quote(name)}" for name in needs.named("group") if name not in defaults]
+    options += [f"--extra {shlex.quote(name)}" for name in needs.named("extra")]
+    # The members of a workspace share the tools that its top declares.
+    top = posixpath.dirname(survey.tree.nearest(survey.project, "uv.lock") or "")
+    of_top = sections_of(survey.tree, top).get("group dev", []) if top != survey.project else []
+    if of_top or "workspace" in settings:
+        options.append("--all-packages")
+    packages = packages | needs.names([f"group {name}" for name in defaults], of_top)
+    return Route(packages, " ".join(["uv run", *options, ""]))
+
+
 def _by_pip(needs: Needs, more: list[str]) -> Route:
     survey = needs.survey
-    files = list(dict.fromkeys(["requirements.txt"] * survey.has("requirements.txt") + needs.named("file")))
+    files = dict.fromkeys([*filter(survey.has, ["requirements.txt"]), *needs.named("file")])
     arguments = [word for file in files for word in ("-r", file)]
     # Only a recent pip installs a group by its name.
     listed = [f"group {name}" for name in needs.named("group")]
@@ -301,7 +307,8 @@ def _by_task(needs: Needs, task: Task, route: Route) -> Route | None:
     if task.runner == "tox":
         return replace(beside, test_command=f"{program} -e {name}")
     if task.runner == "nox":
-        return replace(beside, test_command=f"{program} -s {name}" + " --force-python python3" * bool(task.pythons))
+        one_python = " --force-python python3" if task.pythons else ""
+        return replace(beside, test_command=f"{program} -s {name}{one_python}")
     if task.name == "hatch-test":
         return replace(beside, test_command=f"{program} test")
     working = (each for each in task.pythons if survey.answers([f"python{each}", "-V"]) is not None)

@@ -65,7 +65,7 @@ def _hatch(environments: Document) -> Iterator[Task]:
             "hatch",
             name,
             list(map(_substituted, scripts)),
-            requirements + ["pytest"] * (name == "hatch-test"),
+            [*requirements, "pytest"] if name == "hatch-test" else requirements,
             _sections(settings.get("features"), settings.get("dependency-groups"), []),
             pythons=[version for row in rows for version in _lines(table(row).get("python"))],
         )
@@ -78,20 +78,24 @@ def _tox(tree: Tree, folder: str, in_pyproject: Document) -> Iterator[Task]:
     core = table(ini, "tox") or table(ini, "tox:tox") or toml
     base = table(ini, "testenv") or table(toml, "env_run_base")
     named = {name.removeprefix("testenv:"): keys for name, keys in ini.items() if name.startswith("testenv:")}
+    if not (base or named or "env" in toml):
+        return
     default = _default_environment("\n".join(_lines(core.get("envlist") or core.get("env_list"))))
-    for name, own in {default: {}, **named, **table(toml, "env")}.items() if base or named or "env" in toml else ():
+    for name, own in {default: {}, **named, **table(toml, "env")}.items():
         settings = base | table(own)
         factors = set(name.split("-"))
         requirements = _applying(settings.get("deps"), factors)
         variables = settings.get("setenv") or settings.get("set_env")
         pairs = (line.partition("=") for line in _applying(variables, factors))
+        env = {key.strip(): value.strip() for key, _, value in pairs}
+        env |= {key: str(value) for key, value in table(variables).items()}  # as TOML gives them
         yield Task(
             "tox",
             name,
             [_substituted(line.lstrip("-! ")) for line in _applying(settings.get("commands"), factors)],
             [line for line in requirements if not line.startswith(("-", "{"))],
             _sections(settings.get("extras"), settings.get("dependency_groups"), requirements),
-            {key.strip(): value.strip() for key, _, value in pairs} | {k: str(v) for k, v in table(variables).items()},
+            env,
         )
 
 
@@ -133,9 +137,8 @@ def _nox(source: str) -> Iterator[Task]:
         for node in ast.walk(function):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in arguments:
                 given = [each for each in node.args if "posargs" not in ast.unparse(each)]
-                arguments[node.func.attr].append(
-                    [str(getattr(each, "value", "")) if isinstance(each, ast.Constant) else "$X" for each in given]
-                )
+                words = [str(each.value) if isinstance(each, ast.Constant) else "$X" for each in given]
+                arguments[node.func.attr].append(words)
         renamed = re.search(r"name='([^']+)'", decorators)
         installs = [word for words in arguments["install"] for word in words if word[:1].isalpha() and "/" not in word]
         yield Task(
@@ -143,7 +146,7 @@ def _nox(source: str) -> Iterator[Task]:
             renamed[1] if renamed else function.name,
             list(map(shlex.join, arguments["run"])),
             [word for word in installs if not word.endswith(".txt")],
-            pythons=["several"] * ("python=" in decorators),
+            pythons=["several"] if "python=" in decorators else [],
         )
 
 

@@ -63,7 +63,9 @@ def installs_project(call: Invocation) -> bool:
 def _obstacle_in(call: Invocation) -> str | None:
     if call.program in _REUSING:
         return f"{call.program} is told not to install it again"
-    options = call.all_words[: call.start + 2 * (call.program == "python")]
+    options = call.all_words[: call.start]
+    if call.program == "python":
+        options += call.arguments[:1]
     return "Python is told to ignore PYTHONPATH" if {"-I", "-E"} & set(options) else None
 
 
