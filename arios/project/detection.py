@@ -61,6 +61,7 @@ def detect(workdir: Workdir, *, is_fresh: bool = False, tree: Tree | None = None
     for folder in inner if is_fresh else ():
         found |= _findings_in(survey, folder)
     detection = Detection(has_tests=any(map(_has_tests, found.values())), inner_projects=inner)
+    chief = next((findings for findings in found.values() if findings.checks), Findings())
     for name, findings in found.items():
         detection.left_out |= findings.left_out
         detection.warnings += findings.warnings
@@ -69,7 +70,9 @@ def detect(workdir: Workdir, *, is_fresh: bool = False, tree: Tree | None = None
         found[name] = _without_missing(survey, findings, detection)
     detection.config = _checkpoint(found, survey, detection.has_tests)
     if not detection.config and detection.unverified:
-        detection.obstacle = detection.obstacle or f"{detection.unverified[0]} Nothing else is left."
+        lack = detection.unverified[0]
+        advice = _install_advice(chief, lack)
+        detection.obstacle = detection.obstacle or f"{lack} Nothing else is left; {advice}."
     if detection.config and not detection.has_tests:
         detection.unverified.append(f"{NO_TESTS}, so nothing shows that its code works.")
     if is_fresh:
@@ -98,12 +101,12 @@ def _has_tests(findings: Findings) -> bool:
 
 def _without_missing(survey: Survey, findings: Findings, detection: Detection) -> Findings:
     """Leave out the checkers that aren't installed. Tests stay, since a checkpoint without them would prove little."""
-    advice = findings.install_advice or (f"run `{findings.setup}`" if findings.setup else "install it")
     kept = []
     for check in findings.checks:
         if check.purpose == "test" or (check.purpose == "build" and _has_tests(findings)):
             kept.append(check)
             if lack := _lack(survey, findings, check, survey.is_fresh, only_known=True):
+                advice = _install_advice(findings, lack)
                 detection.obstacle = detection.obstacle or f"`{check.command}` can't run: {lack}; {advice}."
     # Whoever installs the project so that its tests can run gets the checkers that it declares too.
     will_install = survey.is_fresh or detection.obstacle is not None
@@ -116,6 +119,14 @@ def _without_missing(survey: Survey, findings: Findings, detection: Detection) -
             kept.append(check)
     detection.unverified += [f"{lack}, so the checks leave out {' and '.join(each)}." for lack, each in by_lack.items()]
     return replace(findings, checks=[check for check in findings.checks if check in kept])
+
+
+def _install_advice(findings: Findings, lack: str) -> str:
+    if findings.install_advice or not findings.setup:
+        return findings.install_advice or "install it"
+    if lack.startswith(f"{findings.setup.split()[0]} is not installed"):
+        return f"install it, and run `{findings.setup}`"
+    return f"run `{findings.setup}`"
 
 
 def _lack(survey: Survey, findings: Findings, check: Found, will_install: bool, only_known: bool = False) -> str | None:

@@ -162,3 +162,11 @@ def test_only_a_checkpoint_for_a_fresh_clone_takes_in_inner_projects(machine):
         "lint:apps/my web": "apps/my web",
     }
     assert machine.checks({"Makefile": "test:\n\t./run\n"}, fresh=True) == {"test": "make test"}
+
+
+def test_a_project_that_is_not_installed_is_told_how_to_install_it(machine):
+    declared = {"devDependencies": {"vite": "1"}}
+    files = {"package.json": package(declared, build="vite build"), "package-lock.json": ""}
+    assert machine.detect(files).obstacle.endswith("Nothing else is left; run `npm ci`.")
+    files = {"package.json": package(declared, test="./run"), "bun.lock": ""}
+    assert machine.detect(files).obstacle.endswith("; install it, and run `bun install --frozen-lockfile`.")
