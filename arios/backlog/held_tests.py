@@ -38,7 +38,9 @@ def is_in_the_way(held: TaskState, outcome: TaskOutcome) -> bool:
 
 
 def never_turned_green(held: TaskState) -> TaskOutcome:
-    return held.outcome.model_copy(update={"errors": ["It only adds tests, and no later task made them pass."]})
+    """Its signature is its own, so that several such tasks don't count as failing alike."""
+    error = "It only adds tests, and no later task made them pass."
+    return held.outcome.model_copy(update={"errors": [error], "signature": held.task.id})
 
 
 def _still_fails(held: TaskState, outcome: TaskOutcome) -> bool:
