@@ -153,6 +153,8 @@ def _detected(workdir: Workdir, has_others: bool) -> Iterator[Finding]:
         yield Finding("checkpoints", name, unusable, cause or remedy, remedy if cause else _INSTALL)
     elif not detection.config:
         remedy = f"write {FOLDER}/{name}.toml with a `test_command`"
+        if detection.inner_projects:
+            remedy = f"run `arios init`, which looks in {', '.join(detection.inner_projects)}"
         yield Finding("checkpoints", name, unusable, "nothing to check was found, so `arios verify` can't run", remedy)
     else:
         yield from list(_missing_tools(name, detection.config, workdir)) or [_usable(name, detection.config)]

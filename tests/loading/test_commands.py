@@ -82,4 +82,5 @@ def test_a_folder_of_projects_is_led_to_init_whose_checkpoint_checks_each(projec
     project.write("api/test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n")
     refused = project.arios("verify")
     assert refused.code == 2 and "in api. Run `arios init`" in refused.stderr
+    assert "run `arios init`, which looks in api" in project.arios("doctor").stdout
     assert project.arios("init", "--json").json["checks"]["test:api"] == "python -m unittest discover -v"
