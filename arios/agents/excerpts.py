@@ -23,8 +23,8 @@ _MOST_FILES = 20
 _SOURCES_WEIGHT = 30
 _LOG_SEARCHED = 2_000_000
 _LOG_SHOWN = 12_000
-# A row of pytest's dots, a TAP assertion that held, or a frame inside Node.
-_NOISE = r"(?m)^(?:(?:\S+\.py )?[.sx]+ +\[ *\d+%\]|ok \d+ .*| +at .*\bnode:.*)\n"
+# A row of pytest's dots or a test that it skipped, a TAP assertion that held, or a frame inside Node.
+_NOISE = r"(?m)^(?:(?:\S+\.py )?[.sx]+ +\[ *\d+%\]|SKIPPED \[.*|ok \d+ .*| +at .*\bnode:.*)\n"
 
 
 def sources_block(sources: Sequence[Source], failures: Sequence[Failure], project: Path, redactor: Redactor) -> Block:

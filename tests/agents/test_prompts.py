@@ -113,7 +113,8 @@ def test_the_first_failure_is_found_in_a_long_log(project):
 
 
 def test_the_progress_of_passing_tests_is_left_out_of_the_output(project):
-    (project.outside / "test.log").write_text("test_a.py ...s [ 50%]\n..F. [100%]\nok 1 adds\nnot ok 2 halves\n")
+    log = "test_a.py ...s [ 50%]\n..F. [100%]\nok 1 adds\nnot ok 2 halves\nSKIPPED [1] test_a.py:9: slow\n"
+    (project.outside / "test.log").write_text(log)
     prompt = prompt_for(project, {"message": "wrong"}, output="THE TAIL", log="test.log")
     assert "```\n..F. [100%]\nnot ok 2 halves\n```" in prompt
 
