@@ -4,7 +4,7 @@
 import pytest
 
 from arios.diagnosis.summaries import all_skipped
-from tests.diagnosis.samples import read
+from tests.diagnosis.samples import read, stored
 
 NOISE = "ERROR: the cache is cold\n"
 
@@ -83,6 +83,17 @@ def test_a_check_that_fails_without_complaining_shows_where_it_points(project):
     project.checkpoint(lint_command="cat scan.txt; exit 1")
     [failure] = project.arios("verify", "--json").json["checkpoints"][0]["failures"]
     assert failure["message"].endswith(": Use of eval\nLocation: cart.py:7")
+
+
+def test_teamcity_messages_count_only_where_the_runner_prints_no_report_of_its_own():
+    messages = b"""##teamcity[testSuiteStarted name='cart']
+##teamcity[testStarted name='adds']
+##teamcity[testFailed name='adds' message='it|'s 3' details='Error|n    at f (test/cart.js:4:1)']
+##teamcity[testFinished name='adds']
+"""
+    [failure] = read(messages, 1).failures
+    assert (failure.test, failure.message, failure.location) == ("cart > adds", "it's 3", "test/cart.js:4")
+    assert read(messages + stored("jest-several"), 1) == read(stored("jest-several"), 1)
 
 
 def test_a_numbered_list_is_no_failure():

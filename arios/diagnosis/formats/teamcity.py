@@ -10,12 +10,14 @@ _ESCAPES = {"n": "\n", "r": ""}
 
 
 class TeamCity(Format):
+    """Other runners than PHPUnit may print their own report as well, so their messages count only without one."""
+
     precedence = 25
 
     def reset(self) -> None:
         self._suites: list[str] = []
         self._test = ""
-        self._tool = "teamcity"
+        self._is_phpunit = False
         self._verdict: Verdict = "passed"
 
     @rule("##teamcity[", r"##teamcity\[testSuite(Started|Finished) (.*)", limit=EVERY)
@@ -31,7 +33,7 @@ class TeamCity(Format):
         # PHPUnit's hint ends in the id that its other reports give the test.
         hint = re.match(r"php_qn://.*?::\\?(.*)", attributes.get("locationHint", ""))
         self._test = hint[1] if hint else " > ".join([*self._suites, attributes.get("name", "")])
-        self._tool = "phpunit" if hint else "teamcity"
+        self._is_phpunit = bool(hint)
         self._verdict = "passed"
 
     @rule("##teamcity[", r"##teamcity\[testFailed (.*)", limit=EVERY)
@@ -40,7 +42,10 @@ class TeamCity(Format):
         compared = [f"{key}: {attributes[key]}" for key in ("expected", "actual") if key in attributes]
         message = message_of([attributes.get("message", ""), *compared])
         frames = js_frames(attributes.get("details", "").split("\n"))
-        self.report_test(self._test or attributes.get("name", ""), message, frames, tool=self._tool)
+        if self._is_phpunit:
+            self.report_test(self._test, message, frames, tool="phpunit")
+        else:
+            self.report_test(self._test or attributes.get("name", ""), message, frames, basis="guessed")
         self._verdict = "failed"
 
     @rule("##teamcity[", r"##teamcity\[testIgnored ", limit=EVERY)
@@ -49,7 +54,7 @@ class TeamCity(Format):
 
     @rule("##teamcity[", r"##teamcity\[testFinished ", limit=EVERY)
     def finished(self, match: Match) -> None:
-        if self._test:
+        if self._test and self._is_phpunit:
             self.evidence.record(self._test, self._verdict)
         self._test = ""
 
