@@ -85,7 +85,7 @@ class _Writer(NamedTuple):
         yield from (Line(f"Search for the cause: {self._short(note)}") for note in view.culprit_notes)
         yield from self._section("Needs review", list(map(str, report.review)))
         yield from self._section("Hidden checks that failed", list(map(self._in_a_line, hidden_problems(report))))
-        yield from self._section("Repaired", list(map(_place_then_message, words.repaired(report))))
+        yield from self._section("Repaired", list(map(_place_then_message, view.repaired_failures)))
         yield from self._section("Attempts", list(self._attempts()), keep_last=True)
         undos = [one for one in report.rollback_steps if one.status == "failed" or self.room.is_whole]
         undone = [f"{one.step_id}: {one.status} {one.error or ''}".strip() for one in undos]

@@ -21,7 +21,7 @@ from arios.reports.problems import (
     remedies,
 )
 from arios.schema.report import NextStep, Report, TaskResult, TreeState
-from arios.schema.results import CulpritHunk
+from arios.schema.results import CulpritHunk, Failure
 
 State = Literal[
     "passed",
@@ -129,10 +129,17 @@ class View:
         return list(dict.fromkeys(filter(None, notes)))
 
     @property
+    def repaired_failures(self) -> list[Failure]:
+        """What failed before the repairs. A failure that has no place goes by its check."""
+        return [
+            failure if failure.file or failure.test else failure.model_copy(update={"test": f"check {failure.check}"})
+            for failure in words.repaired(self.report)
+        ]
+
+    @property
     def repaired(self) -> str:
-        """What failed before the repairs, in one line."""
-        failures = words.repaired(self.report)
-        return first_failure(failures) if failures else ""
+        """The same in one line."""
+        return first_failure(self.repaired_failures) if self.repaired_failures else ""
 
     @property
     def questions(self) -> list[str]:

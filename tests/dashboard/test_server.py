@@ -102,6 +102,7 @@ def test_a_fix_that_was_applied_no_longer_needs_a_person(project, dashboard, fla
     project.commit()
     project.arios("recover", flag, "--agent-command", "echo good > value")
     assert "1 run needs you" in get(dashboard, "/").text
+    assert "repairs check value: exited" in get(dashboard, "/").text.lower()
 
     assert project.arios("apply").code == 0
 
