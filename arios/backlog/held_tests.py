@@ -3,7 +3,6 @@
 from arios.checkpoint.selection import covers
 from arios.journal.task_state import BacklogState, TaskState
 from arios.recovery.tests_first import without_failures_of
-from arios.schema.results import Failure
 from arios.schema.tasks import TaskOutcome
 
 
@@ -24,12 +23,6 @@ def to_start_with(state: TaskState, night: BacklogState) -> list[TaskState]:
         if without_failures_of(obstacles, held.outcome.failures) == held.outcome.failures
         and not any(is_in_the_way(held, each) for each in unlanded)
     ]
-
-
-def failures_left_to_others(state: TaskState, held: list[TaskState], night: BacklogState) -> list[Failure]:
-    """Return how the held tests fail. The last open task gets none, since it is for that one to make them pass."""
-    is_last = all(other is state for other in night.at_stage("pending", "running", "finished"))
-    return [] if is_last else [failure for each in held for failure in each.outcome.failures]
 
 
 def is_in_the_way(held: TaskState, outcome: TaskOutcome) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from arios.backlog.crew import Crew, TaskJob
-from arios.backlog.held_tests import failures_left_to_others
 from arios.backlog.orders import Answer, part_definition, task_order, verification_order
 from arios.backlog.processes import Job
 from arios.backlog.prompt import task_prompt
@@ -60,7 +59,8 @@ class Jobs:
         backlog = self._context.state.definition.backlog
         assert backlog
         own = {
-            "held_failures": failures_left_to_others(state, start.held, self._night),
+            "held_failures": [failure for each in start.held for failure in each.outcome.failures],
+            "is_last_task": all(other is state for other in self._night.at_stage("pending", "running", "finished")),
             "earlier_work": start.earlier_work,
         }
         definition = self._part(start.commit, start.commit, allowance_usd).model_copy(update=own)

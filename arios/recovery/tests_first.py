@@ -28,7 +28,7 @@ def stop_if_tests_await_code(
     if own and _only_its_new_tests_fail(context, config, work, own):
         context.recorder.record(TestsAwaitCode())
         raise RunFailed("check_failed", "The task only adds tests, which fail until a later task writes their code.")
-    if own != errors:
+    if own != errors and not context.state.definition.is_last_task:
         raise RunFailed("check_failed", "The tests of an earlier task still lack their code, and stop the checks.")
 
 

@@ -102,7 +102,9 @@ class RunDefinition(Model):
     earlier_work: EarlierWork | None = None
     """It takes the place of the task's call of its agent."""
     held_failures: list[Failure] = []
-    """How the held tests that a task starts with fail, where other tasks may yet write their code."""
+    """How the held tests that a task starts with fail."""
+    is_last_task: bool = False
+    """No other task is left to write the code for the held tests, so their failures are for this one to repair."""
 
     @property
     def is_isolated(self) -> bool:

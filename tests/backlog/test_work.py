@@ -8,7 +8,17 @@ from xml.etree import ElementTree
 import pytest
 
 import arios
-from tests.backlog.nights import make_shop, script, statuses, subjects, unit_test, work, work_arguments, write
+from tests.backlog.nights import (
+    TEST_COMMAND,
+    make_shop,
+    script,
+    statuses,
+    subjects,
+    unit_test,
+    work,
+    work_arguments,
+    write,
+)
 
 NASTY = "-n $(touch pwned) `touch pwned` {{ 7*7 }} <script>alert(1)</script> #1"
 BREAK_TOTAL = "sed -i 's/a + b/a - b/' shop.py"
@@ -315,3 +325,14 @@ def test_held_tests_that_do_not_compile_fail_no_other_task(project):
     assert [task["commit"] for task in report["tasks"][:2]] == [task["commit"] for task in report["tasks"][3:]]
     assert (report["tasks"][2]["files"], report["tasks"][2]["summary"]) == (["NOTES", "OLD"], "Wrote the notes.")
     assert report["warnings"] == []
+
+
+@pytest.mark.long
+def test_the_last_task_tries_to_repair_held_tests_that_stop_the_checks_and_then_lands_without_them(project):
+    make_shop(project, "Test a", "Write notes", test_command=f"{TEST_COMMAND} && test -f shop.py")
+    script(project, 1, adds_test("a"))
+
+    report = work(project, "--max-attempts", 1)
+
+    assert statuses(report) == ["failed", "done"]
+    assert project.trace() == ["1", "2", "2"]
