@@ -13,6 +13,7 @@ def doctor(as_json: bool) -> None:
     """Check the tools, settings, agents, checkpoints and stores.
 
     It spends no tokens and runs no check. The exit code is 1 if something that this project is set to use is unusable.
+    With --json it prints `ok` and `findings`, each of which has `area`, `name`, `status`, `detail` and `remedy`.
     """
     import os
     from dataclasses import asdict

@@ -155,7 +155,7 @@ class CheckpointConfig(Model):
     allow_no_tests: bool = Field(False, description="Let a test runner pass although it ran no test.")
     experiments: bool = Field(True, description="With false, its commands have effects, so no experiment reruns them.")
     cwd: Folder | None = Field(None, description="The folder of the project in which the commands run.")
-    env: Environment = Field({}, description="Variables for every command.")
+    env: Environment = Field({}, description="Variables for every command. `CI` is `true` unless it is set here.")
     env_file: Texts = Field([], description="Every command gets the variables of these files, with `env` on top.")
     checks: list[Check] = Field([], description="Further checks, which run last.")
 

@@ -445,7 +445,7 @@ export interface CheckpointConfig {
    */
   cwd?: string | null;
   /**
-   * Variables for every command.
+   * Variables for every command. `CI` is `true` unless it is set here.
    */
   env?: {
     [k: string]: string;
