@@ -16,10 +16,7 @@ from typing import Literal
 
 from arios.reports import verdict as words
 from arios.reports.failed_parts import FailedPart, as_cause, failed_parts, first_failure, first_of
-from arios.reports.problems import (
-    blame,
-    remedies,
-)
+from arios.reports.problems import blame, remedies
 from arios.schema.report import NextStep, Report, TaskResult, TreeState
 from arios.schema.results import CulpritHunk, Failure
 

@@ -98,9 +98,8 @@ class EnvFiles:
             return []
         rules = folder.rules
         if ".gitignore" in entries:
-            rules = extended(
-                rules, folder.prefix, read_git_file(Path(entries[".gitignore"].path), follow_symlink=False)
-            )
+            own_rules = read_git_file(Path(entries[".gitignore"].path), follow_symlink=False)
+            rules = extended(rules, folder.prefix, own_rules)
         holds_only_env_files = _FOLDER_OF_ENV_FILES in folder.prefix
         # The inside of an ignored folder is mostly dependencies and build output, and is large.
         descends = holds_only_env_files or not folder.is_ignored
