@@ -20,7 +20,11 @@ _MOST_READ = 100
 _all_option = click.option("--all", "include_archived", is_flag=True, help="List the archived runs too.")
 
 
-@click.group(invoke_without_command=True, epilog=examples("arios runs", "arios runs show 3fa2"))
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND] [ARGS]...",
+    epilog=examples("arios runs", "arios runs show 3fa2"),
+)
 @_all_option
 @json_option
 @click.pass_context
